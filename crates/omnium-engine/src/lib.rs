@@ -1,6 +1,5 @@
-//! Keeps what the rules decide. This is the only writer, and all SQL is private to it.
-//!
-//! Every call that is not `async` blocks. A write returns once its commit is durable.
+//! The store, which saves what the core's rules decide. This crate is the only one that writes to the database, and all
+//! SQL is private to it.
 
 pub mod access;
 pub mod commands;
@@ -28,27 +27,33 @@ pub use crate::txn::paging::{Page, Paging};
 pub use crate::txn::{CompetitionVersion, ReadTxn};
 use crate::writer::health;
 
+/// The source of the current time. Tests and rehearsals give one that they move by hand.
 pub type Clock = Arc<dyn Fn() -> Timestamp + Send + Sync>;
 
+/// The options for opening an [`Engine`].
 pub struct Options {
     /// Whether a missing database is created, and an older one migrated.
     pub create: bool,
-    /// A name for where the database is, in place of its path or address.
+    /// A name for the database's site, to use in place of its path or address.
     pub site: Option<String>,
     pub clock: Clock,
     pub formats: &'static dyn Formats,
 }
 
-/// What readers and writers both need.
+/// The part of the engine that its readers and its writer threads both need.
 struct Shared {
     location: Location,
     clock: Clock,
     formats: &'static dyn Formats,
     settings: SettingsCache,
+    /// The name of the place where this process finds the database.
     site: String,
     health: health::Health,
+    /// The signal behind [`Engine::commits`].
     commits: watch::Sender<()>,
+    /// The signal behind [`Engine::file_commits`].
     file_commits: watch::Sender<()>,
+    /// A signal of this process's own commits, which are passed on to the other servers.
     own_commits: watch::Sender<()>,
 }
 
@@ -58,15 +63,16 @@ pub struct Engine {
     shared: Arc<Shared>,
     readers: Arc<db::Pool>,
     writers: Arc<writer::Writers>,
-    /// The one that its writes need.
+    /// The lease that must still be held for this engine's writes to a competition to be accepted.
     lease: Option<Lease>,
 }
 
 impl Engine {
+    /// Connects to the database, and creates or migrates it if `options.create` allows that.
     pub fn open(location: Location, options: Options) -> Result<Self, Refusal> {
-        let mut first = db::connect_first(&location, options.create)?;
+        let mut connection = db::connect_first(&location, options.create)?;
         let site = options.site.unwrap_or_else(|| location.site());
-        db::migrate::bring_up_to_date(&mut WriteDb::new(&mut first), &location, options.create, &site)?;
+        db::migrate::bring_up_to_date(&mut WriteDb::new(&mut connection), &location, options.create, &site)?;
         let shared = Arc::new(Shared {
             location,
             clock: options.clock,
@@ -78,31 +84,34 @@ impl Engine {
             file_commits: watch::Sender::new(()),
             own_commits: watch::Sender::new(()),
         });
-        Ok(Self { readers: db::Pool::starting_with(first).into(), writers: Arc::default(), shared, lease: None })
+        Ok(Self { readers: db::Pool::starting_with(connection).into(), writers: Arc::default(), shared, lease: None })
     }
 
     pub fn now(&self) -> Timestamp {
         (self.shared.clock)()
     }
 
-    /// Changes after each commit of this process. One of another process may show only in the database.
+    /// Returns a receiver that changes after each commit of this process. Another process's commit may not change it,
+    /// and then shows only in the database.
     pub fn commits(&self) -> watch::Receiver<()> {
         self.shared.commits.subscribe()
     }
 
-    /// As [`Self::commits`], except when this process has only taken pushes that marked no file.
+    /// Returns a receiver like that of [`Self::commits`], which skips this process's commits that held only pushes and
+    /// marked no file.
     pub fn file_commits(&self) -> watch::Receiver<()> {
         self.shared.file_commits.subscribe()
     }
 
-    /// While this runs, the servers of one PostgreSQL database hear of each other's commits at once.
+    /// Exchanges notices of commits with the other servers of a PostgreSQL database, for as long as the future runs. On
+    /// SQLite it returns at once.
     pub async fn share_commits(self: Arc<Self>) {
         let Shared { location, commits, file_commits, own_commits, .. } = &*self.shared;
         location.share_commits(own_commits.subscribe(), &[commits, file_commits]).await;
     }
 }
 
-/// A lock whose holder panicked still guards a usable value here: each is a cache or a queue.
+/// Locks a mutex, and ignores poisoning. Each mutex here guards a cache or a queue, which stays usable after a panic.
 pub fn lock<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(std::sync::PoisonError::into_inner)
 }

@@ -20,12 +20,15 @@ use crate::db::{Db, Row, WriteDb, params};
 const MAX_NAME_CHARS: usize = 64;
 const MIN_PASSWORD_CHARS: usize = 8;
 pub const MAX_PASSWORD_BYTES: usize = 1_024;
+
+/// One person's account.
 #[derive(Clone, Debug, Serialize)]
 pub struct Account {
     pub name: String,
-    /// The role in every competition that `competitions` does not name. `None` for a person who has only those.
+    /// The person's role in every competition that `competitions` does not name. It is `None` for a person who has
+    /// roles only in those.
     pub role: Option<Role>,
-    /// By competition, the roles that are given for that one alone.
+    /// The roles that were given for one competition alone, by its code.
     pub competitions: BTreeMap<String, Role>,
     pub has_password: bool,
     pub disabled: bool,
@@ -34,10 +37,11 @@ pub struct Account {
     pub(crate) password_hash: Option<String>,
 }
 
-/// A role for one competition, or with `None` for all.
+/// A role to give to a person.
 #[derive(Clone, Debug)]
 pub struct Grant {
     pub role: Role,
+    /// The competition that the role is for, or `None` for all competitions.
     pub competition: Option<String>,
 }
 
@@ -47,11 +51,11 @@ impl From<Role> for Grant {
     }
 }
 
-/// `None` leaves a thing as it is.
+/// A change to an account. A field that is `None` changes nothing.
 #[derive(Clone, Default)]
 pub struct AccountChange {
     pub grant: Option<Grant>,
-    /// The competition whose own role is taken away, or with `Some(None)` the role for all.
+    /// The role to take away: `Some(Some(code))` for that of one competition, or `Some(None)` for the role for all.
     pub remove_role: Option<Option<String>>,
     pub password: Option<String>,
     pub disabled: Option<bool>,
@@ -62,14 +66,15 @@ impl Account {
         self.competitions.get(competition).copied().or(self.role)
     }
 
-    /// Such as `viewer, supervisor in games`.
+    /// Describes the person's roles, such as `viewer, supervisor in games`.
     pub fn roles_in_words(&self) -> String {
         let own = self.competitions.iter().map(|(competition, role)| format!("{role} in {competition}"));
         let all: Vec<String> = self.role.iter().map(Role::to_string).chain(own).collect();
         if all.is_empty() { "none".to_owned() } else { all.join(", ") }
     }
 
-    /// The person outside any competition, where a role for one competition lets them see their own account and no more.
+    /// Returns the person as a sender outside any competition. There, a role for only one competition lets them see
+    /// their own account and no more.
     pub fn sender(&self) -> Sender {
         Sender::Person {
             name: self.name.clone(),
@@ -78,7 +83,7 @@ impl Account {
         }
     }
 
-    /// Refuses a person who has no role there.
+    /// Returns the person as a sender in a competition. It refuses a person who has no role there.
     pub fn sender_in(&self, competition: &str) -> Result<Sender, Refusal> {
         let Some(role) = self.role_in(competition) else {
             let cause = format!("{} has no role in the competition {}", self.name, quote(competition));
@@ -89,16 +94,18 @@ impl Account {
     }
 }
 
-/// Names that differ only in letter case are one name.
-pub(crate) fn folded(name: &str) -> String {
+/// Returns a name in the form by which accounts are looked up. Names that differ only in letter case are one name.
+pub(crate) fn fold_name(name: &str) -> String {
     name.to_lowercase()
 }
 
-fn account(db: &mut Db, row: &Row) -> StoreResult<Account> {
+/// Reads an account from the columns `name, role, password_hash, is_disabled, created`, and queries its roles in single
+/// competitions.
+fn read_account(db: &mut Db, row: &Row) -> StoreResult<Account> {
     let name = row.string(0)?;
     let password_hash = row.maybe_string(2)?;
     let grants =
-        db.query("SELECT competition, role FROM competition_role WHERE account = ?1", params![folded(&name)])?;
+        db.query("SELECT competition, role FROM competition_role WHERE account = ?1", params![fold_name(&name)])?;
     Ok(Account {
         name,
         role: if row.text(1)?.is_empty() { None } else { Some(row.named(1, Role::parse)?) },
@@ -115,20 +122,25 @@ fn account(db: &mut Db, row: &Row) -> StoreResult<Account> {
 
 pub(crate) fn find(db: &mut Db, name: &str) -> StoreResult<Option<Account>> {
     let sql = "SELECT name, role, password_hash, is_disabled, created FROM account WHERE folded_name = ?1";
-    db.one(sql, params![folded(name)])?.map(|row| account(db, &row)).transpose()
+    db.one(sql, params![fold_name(name)])?.map(|row| read_account(db, &row)).transpose()
 }
 
-fn existing(db: &mut Db, name: &str) -> Result<Account, Refusal> {
+fn find_existing(db: &mut Db, name: &str) -> Result<Account, Refusal> {
     let hint = "omnium user list shows them, and omnium user add NAME --role ROLE adds one";
     find(db, name)?.ok_or_else(|| Refusal::new(Code::NotFound, format!("there is no user {}", quote(name)), hint))
 }
 
-pub(crate) fn enabled(db: &mut Db, name: &str) -> Result<Account, Refusal> {
-    let disabled =
-        || Refusal::new(Code::Forbidden, format!("{name} is disabled"), "omnium user enable NAME lets them back in");
-    Some(existing(db, name)?).filter(|account| !account.disabled).ok_or_else(disabled)
+/// Finds an account, and refuses one that is missing or disabled.
+pub(crate) fn find_enabled(db: &mut Db, name: &str) -> Result<Account, Refusal> {
+    let account = find_existing(db, name)?;
+    if account.disabled {
+        let hint = "omnium user enable NAME lets them back in";
+        return Err(Refusal::new(Code::Forbidden, format!("{name} is disabled"), hint));
+    }
+    Ok(account)
 }
 
+/// Checks a password's length, and hashes it with Argon2.
 pub(crate) fn hash(password: &str) -> Result<String, Refusal> {
     if password.chars().count() < MIN_PASSWORD_CHARS || password.len() > MAX_PASSWORD_BYTES {
         return Err(
@@ -139,14 +151,16 @@ pub(crate) fn hash(password: &str) -> Result<String, Refusal> {
     Ok(hashed.map_err(|error| StoreError(format!("the password cannot be hashed: {error}")))?.to_string())
 }
 
-/// Users and tokens belong to no one competition.
+/// Refuses anyone but an admin of all competitions, since users and tokens belong to no one competition.
 pub(crate) fn require_admin(by: &Sender) -> Result<(), Refusal> {
     by.require_everywhere(Role::Admin, "change users or tokens")
 }
 
-fn give(db: &mut WriteDb<'_>, name: &str, Grant { role, competition }: &Grant) -> Result<(), Refusal> {
+fn give_role(db: &mut WriteDb<'_>, name: &str, Grant { role, competition }: &Grant) -> Result<(), Refusal> {
     let Some(competition) = competition else {
-        return Ok(db.write("UPDATE account SET role = ?2 WHERE folded_name = ?1", params![folded(name), role.name()])?);
+        return Ok(
+            db.write("UPDATE account SET role = ?2 WHERE folded_name = ?1", params![fold_name(name), role.name()])?
+        );
     };
     let codes = db.texts("SELECT code FROM competition", Vec::new())?;
     if !codes.contains(competition) {
@@ -154,11 +168,11 @@ fn give(db: &mut WriteDb<'_>, name: &str, Grant { role, competition }: &Grant) -
     }
     let sql = "INSERT INTO competition_role (account, competition, role) VALUES (?1, ?2, ?3)
                ON CONFLICT (account, competition) DO UPDATE SET role = ?3";
-    Ok(db.write(sql, params![folded(name), competition, role.name()])?)
+    Ok(db.write(sql, params![fold_name(name), competition, role.name()])?)
 }
 
-fn take_away(db: &mut WriteDb<'_>, account: &Account, competition: Option<&str>) -> Result<(), Refusal> {
-    let name = folded(&account.name);
+fn remove_role(db: &mut WriteDb<'_>, account: &Account, competition: Option<&str>) -> Result<(), Refusal> {
+    let name = fold_name(&account.name);
     match competition {
         None if account.role.is_some() => {
             Ok(db.write("UPDATE account SET role = '' WHERE folded_name = ?1", params![name])?)
@@ -174,8 +188,8 @@ fn take_away(db: &mut WriteDb<'_>, account: &Account, competition: Option<&str>)
     }
 }
 
-/// What the access log keeps of an account. It never has the password, only whether one was set.
-fn roles(account: &Account) -> serde_json::Value {
+/// Describes an account for the access log. The log never has a password, only whether one was set.
+fn log_details(account: &Account) -> serde_json::Value {
     json!({"role": account.role, "competitions": account.competitions, "disabled": account.disabled})
 }
 
@@ -194,19 +208,19 @@ fn add(
     let now = (shared.clock)();
     db.write(
         "INSERT INTO account (folded_name, name, role, password_hash, is_disabled, created) VALUES (?1, ?2, '', ?3, 0, ?4)",
-        params![folded(name), name, password_hash, now],
+        params![fold_name(name), name, password_hash, now],
     )?;
-    give(db, name, grant)?;
-    let account = existing(db, name)?;
-    log::note(db, now, by, AccessEvent::UserAdded, name, json!({"new": roles(&account)}))?;
+    give_role(db, name, grant)?;
+    let account = find_existing(db, name)?;
+    log::append(db, now, by, AccessEvent::UserAdded, name, json!({"new": log_details(&account)}))?;
     Ok(account)
 }
 
 fn check_name(name: &str) -> Result<String, InputError> {
-    let fits = name.chars().count() <= MAX_NAME_CHARS
+    let is_valid = name.chars().count() <= MAX_NAME_CHARS
         && name.starts_with(char::is_alphanumeric)
         && name.chars().all(|c| c.is_alphanumeric() || "._@-".contains(c));
-    if !fits {
+    if !is_valid {
         let hint = "use up to 64 letters, digits, '.', '_', '@' and '-', starting with a letter or digit";
         return Err(InputError::new(format!("{} cannot be a user's name", quote(name)), hint));
     }
@@ -229,7 +243,8 @@ impl Access<'_> {
         self.engine.write_global(move |db, shared| add(db, shared, &by, &name, &grant, password_hash.as_ref()))
     }
 
-    /// Only while there is no user at all. The new admin counts as having added themselves.
+    /// Adds the first user, as an admin. It refuses once there is any user. The log shows the admin as having added
+    /// themselves.
     pub fn add_first_admin(&self, name: &str, password: &str) -> Result<Account, Refusal> {
         let name = check_name(name)?;
         let password_hash = hash(password)?;
@@ -242,10 +257,10 @@ impl Access<'_> {
         })
     }
 
-    /// A new password ends the person's sessions and lifts the limit on their attempts. Disabling revokes every token.
-    /// Anybody may change their own password, and all else takes an admin.
+    /// Changes an account. Anybody may change their own password, and every other change takes an admin. A new password
+    /// ends the person's sessions and lifts the limit on their attempts to sign in. Disabling revokes all their tokens.
     pub fn change_user(&self, by: &Sender, name: &str, change: AccountChange) -> Result<Account, Refusal> {
-        let is_own = matches!(by, Sender::Person { name: own, .. } if folded(own) == folded(name));
+        let is_own = matches!(by, Sender::Person { name: own, .. } if fold_name(own) == fold_name(name));
         if !is_own || change.grant.is_some() || change.remove_role.is_some() || change.disabled.is_some() {
             require_admin(by)?;
         }
@@ -254,31 +269,35 @@ impl Access<'_> {
         let password_hash = change.password.as_deref().map(hash).transpose()?;
         self.engine.write_global(move |db, shared| {
             let now = (shared.clock)();
-            let before = existing(db, &name)?;
+            let before = find_existing(db, &name)?;
             if let Some(competition) = &change.remove_role {
-                take_away(db, &before, competition.as_deref())?;
+                remove_role(db, &before, competition.as_deref())?;
             }
             if let Some(grant) = &change.grant {
-                give(db, &name, grant)?;
+                give_role(db, &name, grant)?;
             }
             db.write(
                 "UPDATE account SET password_hash = coalesce(?2, password_hash), is_disabled = coalesce(?3, is_disabled)
                  WHERE folded_name = ?1",
-                params![folded(&name), password_hash.as_ref(), change.disabled],
+                params![fold_name(&name), password_hash.as_ref(), change.disabled],
             )?;
             if password_hash.is_some() {
-                db.write("DELETE FROM token WHERE account = ?1 AND expires IS NOT NULL", params![folded(&name)])?;
-                db.write("DELETE FROM sign_in_attempt WHERE account = ?1", params![folded(&name)])?;
+                db.write("DELETE FROM token WHERE account = ?1 AND expires IS NOT NULL", params![fold_name(&name)])?;
+                db.write("DELETE FROM sign_in_attempt WHERE account = ?1", params![fold_name(&name)])?;
             }
             if change.disabled == Some(true) {
                 db.write(
                     "UPDATE token SET revoked = ?2 WHERE account = ?1 AND revoked IS NULL",
-                    params![folded(&name), now],
+                    params![fold_name(&name), now],
                 )?;
             }
-            let after = existing(db, &name)?;
-            let details = json!({"old": roles(&before), "new": roles(&after), "new_password": password_hash.is_some()});
-            log::note(db, now, &by, AccessEvent::UserChanged, &after.name, details)?;
+            let after = find_existing(db, &name)?;
+            let details = json!({
+                "old": log_details(&before),
+                "new": log_details(&after),
+                "new_password": password_hash.is_some(),
+            });
+            log::append(db, now, &by, AccessEvent::UserChanged, &after.name, details)?;
             Ok(after)
         })
     }
@@ -286,12 +305,12 @@ impl Access<'_> {
     pub fn users(&self) -> Result<Vec<Account>, Refusal> {
         let sql = "SELECT name, role, password_hash, is_disabled, created FROM account ORDER BY folded_name";
         self.engine.read_global(|db| {
-            Ok(db.query(sql, Vec::new())?.iter().map(|row| account(db, row)).collect::<StoreResult<_>>()?)
+            Ok(db.query(sql, Vec::new())?.iter().map(|row| read_account(db, row)).collect::<StoreResult<_>>()?)
         })
     }
 
-    /// The person under whose name something from the shell is done. It refuses one who is disabled.
+    /// Finds the person in whose name something is done from the shell. It refuses one who is disabled.
     pub fn user(&self, name: &str) -> Result<Account, Refusal> {
-        self.engine.read_global(|db| enabled(db, name))
+        self.engine.read_global(|db| find_enabled(db, name))
     }
 }

@@ -1,4 +1,5 @@
-//! The record of changes to users and tokens. They belong to no competition, and so to none of their logs.
+//! The access log, which records changes to users and tokens. Those belong to no competition, so no competition's log
+//! has them.
 
 use jiff::Timestamp;
 use omnium_core::base::error::StoreResult;
@@ -24,6 +25,7 @@ named_enum! {
     }
 }
 
+/// One change to a user or a token, or one address that was shut out.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct AccessEntry {
     pub id: i64,
@@ -32,14 +34,14 @@ pub struct AccessEntry {
     pub by: String,
     #[serde(rename = "type")]
     pub event: AccessEvent,
-    /// A user's name, or a token's id.
+    /// The name of the user, or the id of the token, that the entry is about.
     pub subject: String,
     #[schemars(with = "serde_json::Map<String, Value>")]
     pub details: Value,
 }
 
 impl AccessEntry {
-    /// The details in a few words.
+    /// Describes the entry's details in a few words.
     pub fn summary(&self) -> String {
         let details = &self.details;
         let text = |value: &Value| value.as_str().map(str::to_owned);
@@ -60,9 +62,9 @@ impl AccessEntry {
     }
 }
 
-/// Adds an entry to the access log, and tells every server that the tokens which it has looked up may no longer hold. That
-/// locks a row, and so gives the entries of two writers an order.
-pub(crate) fn note(
+/// Adds an entry to the access log, and raises the access counter. Raising it locks a row, which puts the entries of
+/// two writers in order.
+pub(crate) fn append(
     db: &mut WriteDb<'_>,
     now: Timestamp,
     by: &impl ToString,
@@ -70,7 +72,7 @@ pub(crate) fn note(
     subject: &str,
     details: Value,
 ) -> StoreResult<()> {
-    token::note_less_access(db)?;
+    token::raise_access_counter(db)?;
     let id = db.number("SELECT max(id) FROM access_log", Vec::new())? + 1;
     db.write(
         "INSERT INTO access_log (id, time, sender, type, subject, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
@@ -90,16 +92,16 @@ fn entry(row: &Row) -> StoreResult<AccessEntry> {
 }
 
 impl Access<'_> {
-    /// Oldest first.
+    /// Lists the access log, oldest first.
     pub fn access_log(&self, paging: &Paging) -> Result<Page<AccessEntry>, Refusal> {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log WHERE id > ?1 ORDER BY id LIMIT ?2";
         self.engine.read_global(|db| {
-            let rows = db.query(sql, params![paging.after_number()?, paging.one_more()])?;
+            let rows = db.query(sql, params![paging.after_number()?, paging.fetch_limit()])?;
             Ok(paging.page(rows.iter().map(entry).collect::<StoreResult<_>>()?, |entry| entry.id.to_string()))
         })
     }
 
-    /// Newest first.
+    /// Lists the last entries of the access log, newest first.
     pub fn newest_access_entries(&self, limit: usize) -> Result<Vec<AccessEntry>, Refusal> {
         let sql = "SELECT id, time, sender, type, subject, details FROM access_log ORDER BY id DESC LIMIT ?1";
         self.engine

@@ -16,7 +16,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::json;
 
-use super::account::{Account, folded, require_admin};
+use super::account::{Account, fold_name, require_admin};
 use super::log::AccessEvent;
 use super::{Access, account, log};
 use crate::db::{Db, Row, WriteDb, params};
@@ -24,17 +24,18 @@ use crate::txn;
 use crate::txn::{CompetitionRow, WriteTxn};
 
 const PREFIX: &str = "omn_";
-/// A token's id is the start of its hash.
+/// The length of a token's id, which is the start of its hash.
 const ID_CHARS: usize = 12;
+/// The most files or patterns that a client's token can be for.
 const MAX_PATTERNS: usize = 1_000;
 const SESSION_LENGTH: SignedDuration = SignedDuration::from_hours(12);
 
-/// Whose a valid token is.
+/// The holder of a valid token, and the limits of that token.
 #[derive(Clone, Debug)]
 pub struct Bearer {
-    /// For a person, with their role for all competitions until [`Self::enter`] has been called.
+    /// The holder as a sender. A person has their role for all competitions here, until [`Self::enter`] is called.
     pub sender: Sender,
-    /// The person whose token it is.
+    /// The holder's account, if the holder is a person.
     pub account: Option<Account>,
     /// The only competition that a source's or a client's token works for.
     pub competition: Option<String>,
@@ -64,23 +65,27 @@ impl Bearer {
     }
 }
 
+/// A signed-in person's token, and their roles.
 #[derive(Clone, Serialize, JsonSchema)]
 pub struct Session {
     pub token: String,
     pub name: String,
+    /// The role in every competition that `competitions` does not name, or null if there is none.
     pub role: Option<Role>,
+    /// The roles that were given for one competition alone, by its code.
     pub competitions: BTreeMap<String, Role>,
     #[schemars(with = "TimeSchema")]
     pub expires: Timestamp,
 }
 
+/// A token as lists show it, without its secret.
 #[derive(Clone, Debug, Serialize)]
 pub struct TokenInfo {
     pub id: String,
     pub user: Option<String>,
-    /// `COMPETITION/SOURCE`.
+    /// The holder of a source's token, as `COMPETITION/SOURCE`.
     pub source: Option<String>,
-    /// `COMPETITION/NAME`.
+    /// The holder of a client's token, as `COMPETITION/NAME`.
     pub client: Option<String>,
     pub files: Option<Vec<Pattern>>,
     pub created: Timestamp,
@@ -92,14 +97,17 @@ fn hash(token: &str) -> String {
     hex::encode(digest(&SHA256, token.as_bytes()))
 }
 
+/// The holder of a new token: a user, or a source or client of a competition.
 #[derive(Default)]
 struct Holder<'a> {
     user: Option<&'a str>,
     competition: Option<&'a str>,
     source: Option<&'a str>,
+    /// The client's name, and the files that it may fetch.
     client: Option<(&'a str, &'a [Pattern])>,
 }
 
+/// Makes a random token, stores its hash, and returns the token.
 fn issue(db: &mut WriteDb<'_>, holder: Holder<'_>, now: Timestamp, expires: Option<Timestamp>) -> StoreResult<String> {
     let mut random = [0; 32];
     getrandom::fill(&mut random).map_err(|error| StoreError(format!("the system gives no random bytes: {error}")))?;
@@ -108,20 +116,30 @@ fn issue(db: &mut WriteDb<'_>, holder: Holder<'_>, now: Timestamp, expires: Opti
     db.write(
         "INSERT INTO token (hash, account, competition, source, client, files, created, expires)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8)",
-        params![hash(&token), holder.user.map(folded), holder.competition, holder.source, client, files, now, expires],
+        params![
+            hash(&token),
+            holder.user.map(fold_name),
+            holder.competition,
+            holder.source,
+            client,
+            files,
+            now,
+            expires
+        ],
     )?;
     Ok(token)
 }
 
-/// Tells every server that the tokens which it has looked up may no longer hold.
-pub(crate) fn note_less_access(db: &mut WriteDb<'_>) -> StoreResult<()> {
+/// Raises the access counter, which tells every server that the tokens it has cached may no longer be valid.
+pub(crate) fn raise_access_counter(db: &mut WriteDb<'_>) -> StoreResult<()> {
     db.write("UPDATE omnium_format SET access = access + 1", Vec::new())
 }
 
 impl Session {
+    /// Issues a session's token, and deletes the tokens that have expired.
     pub(crate) fn begin(db: &mut WriteDb<'_>, account: &Account, now: Timestamp) -> StoreResult<Self> {
         db.write("DELETE FROM token WHERE expires < ?1", params![now])?;
-        let expires = txn::whole_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
+        let expires = txn::truncate_to_micros(now.checked_add(SESSION_LENGTH).unwrap_or(now));
         let token = issue(db, Holder { user: Some(&account.name), ..Holder::default() }, now, Some(expires))?;
         Ok(Self {
             token,
@@ -133,6 +151,7 @@ impl Session {
     }
 }
 
+/// Lists the tokens whose hash starts with `id`, oldest first.
 fn tokens(db: &mut Db, id: &str) -> StoreResult<Vec<TokenInfo>> {
     let sql = "SELECT hash, account, competition || '/' || source, created, expires, revoked,
                    competition || '/' || client, files
@@ -152,28 +171,29 @@ fn tokens(db: &mut Db, id: &str) -> StoreResult<Vec<TokenInfo>> {
     db.query(sql, params![id, format!("{id}~")])?.iter().map(info).collect()
 }
 
-/// Issues a token that does not expire, and records that.
+/// Issues a token that does not expire, and records it in the access log.
 fn create(db: &mut WriteDb<'_>, by: &Sender, holder: Holder<'_>, now: Timestamp) -> StoreResult<String> {
     let token = issue(db, holder, now, None)?;
     for info in tokens(db, &hash(&token))? {
-        info.note(db, now, by, AccessEvent::TokenCreated, None)?;
+        info.log_event(db, now, by, AccessEvent::TokenCreated, None)?;
     }
     Ok(token)
 }
 
-/// Ends the tokens whose hash starts with `id`. The end of a session is not recorded.
+/// Revokes the tokens whose hash starts with `id`. The access log records each, unless it is a session's.
 fn revoke(db: &mut WriteDb<'_>, by: &impl ToString, id: &str, now: Timestamp, reason: Option<&str>) -> StoreResult<()> {
     let open: Vec<TokenInfo> = tokens(db, id)?.into_iter().filter(|info| info.revoked.is_none()).collect();
     let sql = "UPDATE token SET revoked = coalesce(revoked, ?3) WHERE hash >= ?1 AND hash < ?2";
     db.write(sql, params![id, format!("{id}~"), now])?;
     for info in open.iter().filter(|info| info.expires.is_none()) {
-        info.note(db, now, by, AccessEvent::TokenRevoked, reason)?;
+        info.log_event(db, now, by, AccessEvent::TokenRevoked, reason)?;
     }
-    note_less_access(db)
+    raise_access_counter(db)
 }
 
 impl TokenInfo {
-    fn note(
+    /// Adds an entry about this token to the access log.
+    fn log_event(
         &self,
         db: &mut WriteDb<'_>,
         now: Timestamp,
@@ -183,13 +203,13 @@ impl TokenInfo {
     ) -> StoreResult<()> {
         let Self { id, user, source, client, files, .. } = self;
         let details = json!({"user": user, "source": source, "client": client, "files": files, "reason": reason});
-        log::note(db, now, by, event, id, details)
+        log::append(db, now, by, event, id, details)
     }
 }
 
 impl WriteTxn<'_> {
-    /// A source's tokens end with it, so that a later source with the same code does not inherit them. `old` are the
-    /// settings before the change that `by` has made.
+    /// Revokes the tokens of sources that have been removed, so that a later source with the same code does not inherit
+    /// them. `old` are the settings before the change that `by` has made.
     pub(crate) fn end_tokens_of_removed_sources(&mut self, old: &Settings, by: &str) -> StoreResult<()> {
         let sql = "SELECT hash, source FROM token WHERE competition = ?1 AND source IS NOT NULL AND revoked IS NULL";
         let now = self.now;
@@ -208,7 +228,7 @@ impl Access<'_> {
         let by = by.clone();
         let name = name.to_owned();
         self.engine.write_global(move |db, shared| {
-            account::enabled(db, &name)?;
+            account::find_enabled(db, &name)?;
             Ok(create(db, &by, Holder { user: Some(&name), ..Holder::default() }, (shared.clock)())?)
         })
     }
@@ -225,7 +245,7 @@ impl Access<'_> {
         })
     }
 
-    /// `name` tells the client from others in lists.
+    /// Creates a token that can only fetch the files which match `files`. `name` tells the client from others in lists.
     pub fn create_client_token(
         &self,
         by: &Sender,
@@ -236,7 +256,7 @@ impl Access<'_> {
         require_admin(by)?;
         let by = by.clone();
         let settings = self.engine.settings(competition)?;
-        let name = Id::parse(name).map_err(|fault| fault.about("the client's name"))?;
+        let name = Id::parse(name).map_err(|error| error.about("the client's name"))?;
         if !(1..=MAX_PATTERNS).contains(&files.len()) {
             return Err(InputError::new(
                 "a client's token is for 1 to 1,000 files or patterns",
@@ -259,7 +279,7 @@ impl Access<'_> {
         self.engine.read_global(|db| Ok(tokens(db, "")?))
     }
 
-    /// Takes the token itself or its id.
+    /// Revokes a token, given either the token itself or its id.
     pub fn revoke_token(&self, by: &Sender, token_or_id: &str) -> Result<TokenInfo, Refusal> {
         require_admin(by)?;
         let by = by.clone();
@@ -275,14 +295,15 @@ impl Access<'_> {
         })
     }
 
-    /// Ends the token that a person has come with.
+    /// Revokes the token that a person has come with.
     pub fn sign_out(&self, person: &Sender, token: &str) -> Result<(), Refusal> {
         let person = person.clone();
         let id = hash(token);
         self.engine.write_global(move |db, shared| Ok(revoke(db, &person, &id, (shared.clock)(), None)?))
     }
 
-    /// The answer holds until it expires, or until the `access` of a [`Head`](crate::Head) rises.
+    /// Finds a token's holder. The answer may be cached until the token expires, or until the `access` of a
+    /// [`CompetitionVersion`](crate::CompetitionVersion) rises.
     pub fn authenticate(&self, token: &str) -> Result<Bearer, Refusal> {
         let sql = "SELECT account, competition, source, client, files, expires FROM token
                    WHERE hash = ?1 AND revoked IS NULL AND (expires IS NULL OR expires > ?2)";
@@ -307,7 +328,7 @@ impl Access<'_> {
     }
 }
 
-/// The id by which lists know a token.
+/// Returns the id by which lists show a token.
 pub fn token_id(token: &str) -> String {
     hash(token)[..ID_CHARS].to_owned()
 }

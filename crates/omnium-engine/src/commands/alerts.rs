@@ -14,33 +14,40 @@ use crate::txn::{ReadTxn, WriteTxn};
 
 const MAX_SILENCES: usize = 100;
 
-/// An ended silence still decides whether what happened during it is sent.
-const SILENCE_KEPT_FOR: SignedDuration = SignedDuration::from_hours(48);
+/// How long a silence is kept after it has ended. It still decides whether what happened during it is sent.
+const SILENCE_RETENTION: SignedDuration = SignedDuration::from_hours(48);
 
 impl ReadTxn<'_> {
+    /// Returns the ids of the open alerts that an `acknowledge` names, and that nobody has acknowledged yet. It refuses
+    /// if the command names no open alert, or an id that is not open.
     fn unacknowledged(&mut self, ids: Option<&[i64]>, kind: Option<AlertKind>) -> Result<Vec<i64>, Refusal> {
         let settings = self.settings.clone();
         let snapshot = self.snapshot(&settings)?;
         let hint = "it may have ended; the list of alerts shows those that are open";
-        if let Some(id) = ids.into_iter().flatten().find(|id| snapshot.open().all(|one| one.id != **id)) {
+        if let Some(id) = ids.into_iter().flatten().find(|id| snapshot.open().all(|stored| stored.id != **id)) {
             return Err(Refusal::new(Code::WrongState, format!("no open alert has the id {id}"), hint));
         }
-        let is_meant = |one: &&StoredAlert| {
-            ids.is_none_or(|ids| ids.contains(&one.id)) && kind.is_none_or(|kind| kind == one.alert.kind)
+        let is_meant = |stored: &&StoredAlert| {
+            ids.is_none_or(|ids| ids.contains(&stored.id)) && kind.is_none_or(|kind| kind == stored.alert.kind)
         };
-        if !snapshot.open().any(|one| is_meant(&one)) {
+        if !snapshot.open().any(|stored| is_meant(&stored)) {
             return Err(Refusal::new(Code::WrongState, "no such alert is open", hint));
         }
-        Ok(snapshot.open().filter(is_meant).filter(|one| one.acknowledged.is_none()).map(|one| one.id).collect())
+        Ok(snapshot
+            .open()
+            .filter(is_meant)
+            .filter(|stored| stored.acknowledged.is_none())
+            .map(|stored| stored.id)
+            .collect())
     }
 
-    /// Refuses an order that does not fit the board.
-    pub(crate) fn check_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
+    /// Refuses an alert command that does not fit the open alerts, the silences or the duty.
+    pub(crate) fn check_alert_command(&mut self, decision: &Decision) -> Result<(), Refusal> {
         let now = self.now;
         let refuse = |code, cause: &str, hint: &str| Err(Refusal::new(code, cause, hint));
-        let Some(order) = &decision.alert_command else { return Ok(()) };
+        let Some(command) = &decision.alert_command else { return Ok(()) };
         let silences: Vec<Silence> = self.silences()?.into_iter().filter(|silence| silence.until > now).collect();
-        match order {
+        match command {
             AlertCommand::Acknowledge { ids, kind } => self.unacknowledged(ids.as_deref(), *kind).map(drop),
             AlertCommand::Silence(_) if silences.len() >= MAX_SILENCES => {
                 refuse(Code::TooLarge, "100 silences are in force", "end some, or cover them with one")
@@ -57,14 +64,16 @@ impl ReadTxn<'_> {
         }
     }
 
-    /// An order that is carried out, and may not do what its sender thinks.
-    pub(crate) fn doubt_of_alert_order(&mut self, decision: &Decision) -> StoreResult<Option<String>> {
+    /// Returns a warning for an alert command that is carried out, but may not do what its sender thinks.
+    pub(crate) fn alert_command_warning(&mut self, decision: &Decision) -> StoreResult<Option<String>> {
         let settings = self.settings.clone();
         Ok(match &decision.alert_command {
-            Some(AlertCommand::Silence(silence)) if !self.snapshot(&settings)?.open().any(|one| silence.covers(one)) => Some(
-                "it covers no alert that is open now; a subject is written as alerts list it, such as source/agency"
-                    .to_owned(),
-            ),
+            Some(AlertCommand::Silence(silence))
+                if !self.snapshot(&settings)?.open().any(|stored| silence.covers(stored)) =>
+            {
+                let warning = "it covers no alert that is open now; a subject is written as alerts list it, such as source/agency";
+                Some(warning.to_owned())
+            }
             Some(AlertCommand::Duty(Some(duty)))
                 if !settings.alerting.rota.is_empty() && settings.alerting.person(&duty.person).is_none() =>
             {
@@ -76,7 +85,8 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
-    pub(crate) fn keep_alert_order(&mut self, decision: &Decision) -> Result<(), Refusal> {
+    /// Saves the decision's alert command, if it has one.
+    pub(crate) fn save_alert_command(&mut self, decision: &Decision) -> Result<(), Refusal> {
         let id = self.id;
         match &decision.alert_command {
             None => {}
@@ -88,8 +98,9 @@ impl WriteTxn<'_> {
             }
             Some(AlertCommand::Silence(silence)) => self.put_silence(silence)?,
             Some(AlertCommand::Unsilence(ended)) => {
-                let found = self.silences()?.into_iter().find(|silence| silence.id == *ended);
-                found.into_iter().try_for_each(|silence| self.put_silence(&Silence { until: self.now, ..silence }))?;
+                if let Some(silence) = self.silences()?.into_iter().find(|silence| silence.id == *ended) {
+                    self.put_silence(&Silence { until: self.now, ..silence })?;
+                }
             }
             Some(AlertCommand::Duty(duty)) => {
                 self.write("UPDATE competition SET duty = ?2 WHERE id = ?1", params![id, duty.as_ref().map(to_json)])?;
@@ -98,10 +109,11 @@ impl WriteTxn<'_> {
         Ok(())
     }
 
+    /// Saves or replaces a silence, and deletes the silences that ended long ago.
     fn put_silence(&mut self, silence: &Silence) -> StoreResult<()> {
-        let forgotten = self.now.checked_sub(SILENCE_KEPT_FOR).unwrap_or(Timestamp::UNIX_EPOCH);
+        let forget_before = self.now.checked_sub(SILENCE_RETENTION).unwrap_or(Timestamp::UNIX_EPOCH);
         let sql = "DELETE FROM silence WHERE competition = ?1 AND (ends < ?2 OR id = ?3)";
-        self.write(sql, params![self.id, forgotten, silence.id])?;
+        self.write(sql, params![self.id, forget_before, silence.id])?;
         let sql = "INSERT INTO silence (competition, id, ends, body) VALUES (?1, ?2, ?3, ?4)";
         self.write(sql, params![self.id, silence.id, silence.until, to_json(silence)])
     }

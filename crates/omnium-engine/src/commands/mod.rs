@@ -1,4 +1,4 @@
-//! People's commands and settings files, for real or as a dry run.
+//! Carries out people's commands and settings files, for real or as a dry run.
 
 mod alerts;
 mod runs;
@@ -26,6 +26,7 @@ use crate::save::dry_run::DryRun;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
 use crate::txn::{CompetitionRow, ReadTxn, WriteTxn};
 
+/// The result of a command.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Reply {
     /// The log's number after the command.
@@ -33,37 +34,37 @@ pub struct Reply {
     pub changes: Vec<RecordChange>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub settings: Vec<SettingChange>,
-    /// Whether it waits for a second person.
+    /// Whether the command waits for a second person's approval. It is left out if false.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub waiting: bool,
-    /// Whether its device had sent it before, so that nothing was done.
+    /// Whether the device had sent the command before, so that nothing was done. It is left out if false.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub repeat: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub warnings: Vec<String>,
-    /// For a command on a run, that run, or the replay that it made.
+    /// The run that the command was about, or the replay that it made. Only a command on a run has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub run: Option<Box<Run>>,
-    /// For a dry run, the feed files that would change.
+    /// The feed files that would change. Only a dry run has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
-    /// For a dry run, the destinations that it would touch.
+    /// The destinations that the command would touch. Only a dry run has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub destinations: Option<Vec<String>>,
-    /// For a dry run, why files could then not be built.
+    /// Why files could not be built after the command. Only a dry run has it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub build_errors: Vec<String>,
-    /// For a dry run, why the real one would be refused without `confirm`.
+    /// Why the real command would be refused without `confirm`. Only a dry run has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub needs_confirmation: Option<String>,
 }
 
 impl Reply {
-    fn of(request: &Request, decision: &Decision, dry_run_result: Option<DryRun>) -> Self {
-        let build_errors =
-            dry_run_result.as_ref().map(|dry_run_result| dry_run_result.build_errors.clone()).unwrap_or_default();
-        let (files, destinations) =
-            dry_run_result.map(|dry_run_result| (dry_run_result.files, dry_run_result.destinations)).unzip();
+    fn of(request: &Request, decision: &Decision, dry_run: Option<DryRun>) -> Self {
+        let (files, destinations, build_errors) = match dry_run {
+            Some(DryRun { files, destinations, build_errors, .. }) => (Some(files), Some(destinations), build_errors),
+            None => (None, None, Vec::new()),
+        };
         Self {
             seq: decision.signed.seq - i64::from(!decision.is_logged(request)),
             changes: RecordChange::all_of(decision).collect(),
@@ -80,6 +81,7 @@ impl Reply {
     }
 }
 
+/// The result of applying a settings file.
 #[derive(Clone, Debug, Serialize)]
 pub struct Applied {
     pub competition: String,
@@ -93,11 +95,11 @@ pub struct Applied {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct ApplyOptions {
     pub dry_run: bool,
-    /// Go ahead although a guard would hold it.
+    /// Whether to apply the file although a guard would hold it.
     pub confirm: bool,
 }
 
-/// A setting that was changed live, and stays so.
+/// A setting that was changed live, and keeps its live `value` although the file has another.
 #[derive(Clone, Debug, Serialize)]
 pub struct KeptSetting {
     pub key: String,
@@ -106,46 +108,51 @@ pub struct KeptSetting {
 }
 
 impl ReadTxn<'_> {
-    /// The checks that need what only the store knows: destinations' files, and open alerts.
+    /// Makes the checks that need what only the store knows: destinations' files, and open alerts.
     fn check_request(&mut self, request: &Request, decision: &Decision) -> Result<(), Refusal> {
         if let Request::Command(command) = request {
             self.check_resend(command)?;
             self.check_dismissal(command)?;
         }
-        self.check_alert_order(decision)
+        self.check_alert_command(decision)
     }
 
-    /// A dry run. If the request would wait for a second person, it lists what their approval would change.
+    /// Decides a request without saving it. If the request would wait for a second person, the reply lists what their
+    /// approval would change.
     fn dry_run(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
         let mut requests = vec![(sender.clone(), request.clone())];
         if let Request::Command(command) = request
             && self.settings.second_approval
         {
-            let mut asked = None;
-            self.try_out(requests.iter().cloned().map(Ok), false, false, |decision| asked = Some(decision))?;
-            if let Some(asked) = asked {
-                requests.extend(self.approvals_of(command, &asked)?);
+            let mut first_decision = None;
+            self.try_out(requests.iter().cloned().map(Ok), false, false, |decision| first_decision = Some(decision))?;
+            if let Some(decision) = first_decision {
+                requests.extend(self.approvals_of(command, &decision)?);
             }
         }
         let mut decisions = Vec::new();
-        let mut dry_run_result =
+        let mut dry_run =
             self.try_out(requests.into_iter().map(Ok), false, true, |decision| decisions.push(decision))?;
         let changes = decisions.iter().flat_map(RecordChange::all_of).collect();
         let mut decision = decisions.swap_remove(0);
         self.check_request(request, &decision)?;
         if let Request::Command(command) = request {
-            dry_run_result.destinations.extend(command.args.destination().map(str::to_owned));
-            dry_run_result.files.extend(self.files_sent_by(command)?);
+            dry_run.destinations.extend(command.args.destination().map(str::to_owned));
+            dry_run.files.extend(self.files_sent_by(command)?);
         }
-        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
-        Ok((Reply { changes, ..Reply::of(request, &decision, Some(dry_run_result)) }, decision))
+        decision.warnings.extend(self.alert_command_warning(&decision)?);
+        Ok((Reply { changes, ..Reply::of(request, &decision, Some(dry_run)) }, decision))
     }
 
-    /// The commands by which a second supervisor would approve all that a command leaves waiting.
-    fn approvals_of(&mut self, command: &Command, asked: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
-        let Some(named) = command.args.record().filter(|_| asked.waits) else { return Ok(Vec::new()) };
+    /// Returns the commands by which a second supervisor would approve all that a command leaves waiting. `decision` is
+    /// the command's own.
+    fn approvals_of(&mut self, command: &Command, decision: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
+        if !decision.waits {
+            return Ok(Vec::new());
+        }
+        let Some(named) = command.args.record() else { return Ok(Vec::new()) };
         let named = identity::canonical_id(self, named)?;
-        let others = asked
+        let others = decision
             .records
             .iter()
             .filter(|changed| changed.record != named && changed.after.official_state.waiting.is_some());
@@ -153,7 +160,7 @@ impl ReadTxn<'_> {
         let approver = Sender::Person { name: "omnium/preview".to_owned(), role: Role::Supervisor, is_global: false };
         let mut approvals = Vec::new();
         for (seen, record) in
-            (asked.signed.seq..).zip([&named].into_iter().chain(others.map(|changed| &changed.record)))
+            (decision.signed.seq..).zip([&named].into_iter().chain(others.map(|changed| &changed.record)))
         {
             let body = json!({"type": "approve_result", "record": record, "seen": seen, "confirm": true});
             approvals.push((approver.clone(), Request::Command(Command::read(body, &approver)?)));
@@ -161,7 +168,7 @@ impl ReadTxn<'_> {
         Ok(approvals)
     }
 
-    /// The answer to `apply`, from its reply and decision.
+    /// Makes the answer to `apply` from its reply and decision.
     fn applied(
         &mut self,
         file: &SettingsFile,
@@ -181,22 +188,23 @@ impl ReadTxn<'_> {
 
 impl WriteTxn<'_> {
     /// Decides a person's request and saves it, with all that it asks of alerts, pulls and heartbeats.
-    fn carry_out_for_person(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
+    fn decide_and_save_for_person(&mut self, sender: &Sender, request: &Request) -> Result<(Reply, Decision), Refusal> {
         let mut decision = self.decide(sender, request)?;
         if let Some(refusal) = decision.unconfirmed {
             return Err(refusal);
         }
         self.check_request(request, &decision)?;
-        self.keep_alert_order(&decision)?;
+        self.save_alert_command(&decision)?;
         self.save(request, &decision)?;
-        self.keep_reread(request)?;
-        self.hear_scorers(&decision)?;
-        self.review_open_silences()?;
-        decision.warnings.extend(self.doubt_of_alert_order(&decision)?);
+        self.save_reread(request)?;
+        self.note_scorers_heard(&decision)?;
+        self.review_open_quiet_alerts()?;
+        decision.warnings.extend(self.alert_command_warning(&decision)?);
         Ok((Reply::of(request, &decision, None), decision))
     }
 }
 
+/// Returns the reply, unless the rules of a sport have refused the scorer's command.
 fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal> {
     match decision.verdict {
         ScorerVerdict::Refused(refusal) => Err(refusal),
@@ -204,40 +212,43 @@ fn unless_refused((reply, decision): (Reply, Decision)) -> Result<Reply, Refusal
     }
 }
 
-/// The row that the file's competition would start with. `None` if the competition exists.
+/// Returns the row that the file's competition would start with, or `None` if the competition exists.
 fn row_if_new(db: &mut Db, file: &SettingsFile) -> StoreResult<Option<CompetitionRow>> {
     if db.one("SELECT id FROM competition WHERE code = ?1", params![&file.settings.code])?.is_some() {
         return Ok(None);
     }
     let id = db.number("SELECT max(id) FROM competition", Vec::new())? + 1;
     let settings = Arc::new(file.settings.empty());
-    Ok(Some(CompetitionRow { id, seq: 0, logged: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 }))
+    Ok(Some(CompetitionRow { id, seq: 0, last_log_time: Timestamp::UNIX_EPOCH, settings, settings_seq: 0, access: 0 }))
 }
 
 impl Engine {
+    /// Carries out a command, or tries it out if `options` ask for a dry run.
     pub fn command(
         &self,
         competition: &str,
         sender: &Sender,
         command: Command,
-        sending: RequestOptions,
+        options: RequestOptions,
     ) -> Result<Reply, Refusal> {
         let _span = tracing::info_span!("command", competition, kind = %command.kind, by = %sender).entered();
         if let Some(run) = command.args.run() {
-            return self.imports().run_command(competition, sender, run, command, sending);
+            return self.imports().run_command(competition, sender, run, command, options);
         }
         let sender = sender.clone();
         let request = Request::Command(command);
-        if sending.dry_run {
+        if options.dry_run {
             return self.read(competition, |txn| unless_refused(txn.dry_run(&sender, &request)?));
         }
         self.write(competition, move |txn| {
-            if let IdempotencyHit::Answered(reply) = txn.earlier(&sender, &sending)? {
+            if let IdempotencyHit::Answered(reply) = txn.look_up_idempotency_key(&sender, &options)? {
                 return Ok(Ok(reply));
             }
             // A refusal by the rules of a sport has been logged, so it must not undo the transaction.
-            let reply = unless_refused(txn.carry_out_for_person(&sender, &request)?);
-            reply.iter().try_for_each(|reply| txn.remember(&sender, &sending, None, Some(reply)))?;
+            let reply = unless_refused(txn.decide_and_save_for_person(&sender, &request)?);
+            if let Ok(reply) = &reply {
+                txn.save_idempotency_key(&sender, &options, None, Some(reply))?;
+            }
             Ok(reply)
         })?
     }
@@ -272,7 +283,7 @@ impl Engine {
                 None => connection.lock(shared, &code)?,
             };
             let created = txn.seq == 0;
-            let answer = txn.carry_out_for_person(&sender, &request)?;
+            let answer = txn.decide_and_save_for_person(&sender, &request)?;
             txn.applied(&file, created, answer)
         })
     }

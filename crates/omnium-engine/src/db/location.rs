@@ -1,4 +1,4 @@
-//! Where a database is, and what follows from that alone.
+//! Where a database is: a SQLite file or a PostgreSQL address. This file also connects to it.
 
 use std::fmt;
 use std::fs::File;
@@ -14,16 +14,19 @@ use super::postgres::Address;
 use super::{Db, migrate, postgres, sqlite};
 
 pub(super) const URL_HINT: &str = "give a file's path, or postgres://USER:PASSWORD@HOST:PORT/DATABASE";
-const MAX_SEATS: usize = 64;
+/// The most servers of one SQLite database that get a numbered server id.
+const MAX_SERVER_IDS: usize = 64;
 
-/// Sets TLS up, given what people call the file of authorities. The engine knows no certificates.
+/// A function that builds a TLS configuration, since the engine does not handle certificates. Its second argument is
+/// the name by which messages refer to the file of authorities.
 pub type TlsClient = fn(&TlsTrust, &str) -> Result<rustls::ClientConfig, InputError>;
 
+/// The path of a SQLite file, or the address of a PostgreSQL database.
 #[derive(Clone)]
-pub struct Location(Place);
+pub struct Location(LocationKind);
 
 #[derive(Clone)]
-enum Place {
+enum LocationKind {
     File(PathBuf),
     Postgres(Box<Address>),
 }
@@ -31,77 +34,84 @@ enum Place {
 impl Location {
     pub fn parse(text: &str, tls: TlsClient) -> Result<Self, InputError> {
         match text.split_once("://") {
-            Some(("postgres" | "postgresql", _)) => Ok(Self(Place::Postgres(Box::new(Address::parse(text, tls)?)))),
+            Some(("postgres" | "postgresql", _)) => {
+                Ok(Self(LocationKind::Postgres(Box::new(Address::parse(text, tls)?))))
+            }
             Some(_) => Err(InputError::new("the database URL is not one for PostgreSQL", URL_HINT)),
             None => match std::path::absolute(text) {
-                Ok(path) => Ok(Self(Place::File(path))),
+                Ok(path) => Ok(Self(LocationKind::File(path))),
                 Err(error) => Err(InputError::new(format!("the database path cannot be used: {error}"), URL_HINT)),
             },
         }
     }
 
-    pub(crate) fn connect(&self, to_write: bool) -> StoreResult<Db> {
+    pub(crate) fn connect(&self, for_writing: bool) -> StoreResult<Db> {
         match &self.0 {
-            Place::File(path) => sqlite::connect(path, to_write).map(Db::new),
-            Place::Postgres(address) => {
+            LocationKind::File(path) => sqlite::connect(path, for_writing).map(Db::new),
+            LocationKind::Postgres(address) => {
                 postgres::connect(address, false)?.map(Db::new).ok_or_else(|| StoreError(format!("{self} is gone")))
             }
         }
     }
 
-    /// Where the database is, whichever way it is reached: its real path, or its host, port and name.
+    /// Names the database's site in a form that does not depend on how it is reached: its real path, or its host, port
+    /// and name.
     pub(crate) fn site(&self) -> String {
         match &self.0 {
-            Place::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
-            Place::Postgres(address) => address.site(),
+            LocationKind::File(path) => path.canonicalize().as_ref().unwrap_or(path).display().to_string(),
+            LocationKind::Postgres(address) => address.site(),
         }
     }
 
-    /// On the disk of a file. PostgreSQL's disk is its own to watch.
+    /// Returns the free space on the disk of a SQLite file. It is `None` for PostgreSQL, whose disk omnium does not
+    /// watch.
     pub(crate) fn free_bytes(&self) -> Option<u64> {
-        let Place::File(path) = &self.0 else { return None };
+        let LocationKind::File(path) = &self.0 else { return None };
         rustix::fs::statvfs(path).ok().map(|disk| disk.f_bavail.saturating_mul(disk.f_frsize))
     }
 
-    /// Locks the first free one of the numbered files beside a SQLite database. Whoever had it before is dead.
+    /// Takes a server id, by locking the first free one of the numbered files beside a SQLite database. The lock is
+    /// free only if the server that had the id before is dead. Returns `None` for PostgreSQL.
     pub(crate) fn take_server_id(&self) -> Option<(usize, File)> {
-        let Place::File(_) = &self.0 else { return None };
-        (1..=MAX_SEATS).find_map(|number| {
+        let LocationKind::File(_) = &self.0 else { return None };
+        (1..=MAX_SERVER_IDS).find_map(|number| {
             let file = File::options()
                 .append(true)
                 .create(true)
                 .mode(0o600)
                 .open(format!("{}-server{number}", self.site()))
                 .ok()?;
-            file.try_lock().is_ok().then_some((number, file))
+            file.try_lock().ok()?;
+            Some((number, file))
         })
     }
 
-    /// Changes `all` when another server commits, and tells them when `own` changes, where the database can pass that
-    /// on.
-    pub(crate) async fn share_commits(&self, mut own: watch::Receiver<()>, all: &[&watch::Sender<()>]) {
-        if let Place::Postgres(address) = &self.0 {
-            postgres::notify::keep(address, &mut own, all).await;
+    /// Tells the other servers whenever `own_commits` changes, and changes each of `signals` when one of them commits.
+    /// Only PostgreSQL can pass such notices on.
+    pub(crate) async fn share_commits(&self, mut own_commits: watch::Receiver<()>, signals: &[&watch::Sender<()>]) {
+        if let LocationKind::Postgres(address) = &self.0 {
+            postgres::notify::share_commits(address, &mut own_commits, signals).await;
         }
     }
 
-    /// Whether the database is a server. Its connections can then break, and competitions can be written side by side.
+    /// Whether the database is a server. If it is, connections can break, and competitions can be written side by side.
     pub(crate) fn is_remote(&self) -> bool {
-        matches!(self.0, Place::Postgres(_))
+        matches!(self.0, LocationKind::Postgres(_))
     }
 }
 
-/// Without any password.
+/// A location is shown without any password.
 impl fmt::Display for Location {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Place::File(path) => path.display().fmt(formatter),
-            Place::Postgres(address) => write!(formatter, "PostgreSQL database {}", address.name()),
+            LocationKind::File(path) => path.display().fmt(formatter),
+            LocationKind::Postgres(address) => write!(formatter, "PostgreSQL database {}", address.name()),
         }
     }
 }
 
-/// Makes an empty file that only its owner can read, unless there is one. SQLite gives its own files the same mode.
+/// Creates an empty file that only its owner can read, unless the file exists. SQLite gives the files that it keeps
+/// beside the database the same mode.
 fn create_privately(path: &Path) -> StoreResult<()> {
     match File::options().write(true).create_new(true).mode(0o600).open(path) {
         Err(error) if !path.exists() => Err(StoreError(error.to_string())),
@@ -109,19 +119,21 @@ fn create_privately(path: &Path) -> StoreResult<()> {
     }
 }
 
-/// Whatever its format.
+/// Opens a process's first connection, and with `create` creates a missing database. It does not check the database's
+/// format.
 pub(crate) fn connect_first(location: &Location, create: bool) -> Result<Db, Refusal> {
     let connected = match &location.0 {
-        Place::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
-        Place::File(path) => create_privately(path).and_then(|()| sqlite::connect(path, false)).map(Db::new),
-        Place::Postgres(address) => {
+        LocationKind::File(path) if !create && !path.exists() => return Err(migrate::no_database(location)),
+        LocationKind::File(path) => create_privately(path).and_then(|()| sqlite::connect(path, false)).map(Db::new),
+        LocationKind::Postgres(address) => {
             postgres::connect(address, create).transpose().ok_or_else(|| migrate::no_database(location))?.map(Db::new)
         }
     };
     connected.map_err(|StoreError(error)| {
-        let hint = match error.contains("TLS") {
-            true => "check sslmode in the URL, and that sslrootcert holds the server's certificate or its authority's",
-            false => "check --db or OMNIUM_DB, and that the folder or server can be reached",
+        let hint = if error.contains("TLS") {
+            "check sslmode in the URL, and that sslrootcert holds the server's certificate or its authority's"
+        } else {
+            "check --db or OMNIUM_DB, and that the folder or server can be reached"
         };
         Refusal::new(Code::Unavailable, format!("cannot open {location}: {error}"), hint)
     })

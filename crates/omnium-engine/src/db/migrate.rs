@@ -1,4 +1,5 @@
-//! The stored format has a number. Each migration raises it by one, and a released one is never edited.
+//! Migrations. The stored format has a number, and each migration raises it by one. A released migration is never
+//! edited.
 
 use std::ops::Range;
 
@@ -8,7 +9,7 @@ use omnium_core::model::refusal::{Code, Refusal};
 use super::{Db, Location, WriteDb, params};
 
 const MIGRATIONS: &[&str] = &[include_str!("migrations/1.sql"), include_str!("migrations/2.sql")];
-pub(crate) const NEWEST: usize = MIGRATIONS.len();
+pub(crate) const NEWEST_FORMAT: usize = MIGRATIONS.len();
 const FORMAT_TABLE: &str = "omnium_format";
 
 pub(super) fn no_database(location: &Location) -> Refusal {
@@ -16,6 +17,8 @@ pub(super) fn no_database(location: &Location) -> Refusal {
     Refusal::new(Code::NotFound, format!("there is no omnium database at {location}"), hint)
 }
 
+/// Reads the database's format, which is 0 if it has none of omnium's tables. It refuses a SQLite file that belongs to
+/// another program.
 fn format_of(db: &mut Db, location: &Location) -> Result<usize, Refusal> {
     let tables = db.texts(db.dialect().list_tables, Vec::new())?;
     if tables.iter().any(|table| table == FORMAT_TABLE) {
@@ -27,6 +30,8 @@ fn format_of(db: &mut Db, location: &Location) -> Result<usize, Refusal> {
     Err(Refusal::new(Code::WrongState, format!("{location} is another program's database"), "give --db a new path"))
 }
 
+/// Checks that the database has the newest format, and migrates it if `may_migrate` allows. A new database is adopted
+/// at `site`.
 pub(crate) fn bring_up_to_date(
     db: &mut WriteDb<'_>,
     location: &Location,
@@ -34,7 +39,7 @@ pub(crate) fn bring_up_to_date(
     site: &str,
 ) -> Result<(), Refusal> {
     let format = format_of(db, location)?;
-    let newest = NEWEST;
+    let newest = NEWEST_FORMAT;
     let refuse = |hint| {
         Refusal::new(Code::WrongState, format!("{location} has format {format}, and this omnium reads {newest}"), hint)
     };
@@ -46,41 +51,51 @@ pub(crate) fn bring_up_to_date(
         _ => return Err(refuse("omnium serve or omnium apply migrates it")),
     }
     db.script(db.dialect().begin_write)?;
-    db.script(db.dialect().lock_the_rest)?;
+    db.script(db.dialect().lock_global)?;
+    // Another process may have migrated the database while this one waited for the lock.
     let format = format_of(db, location)?;
-    apply(db, format..NEWEST)?;
-    db.write_each("UPDATE omnium_format SET site = ?1", (format == 0).then(|| params![site]))?;
+    apply(db, format..NEWEST_FORMAT)?;
+    if format == 0 {
+        db.write("UPDATE omnium_format SET site = ?1", params![site])?;
+    }
     Ok(db.script("COMMIT")?)
 }
 
-/// From one format to another, in a transaction that is open.
+/// Migrates from the format `formats.start` to `formats.end`, inside a transaction that the caller has opened.
 pub(crate) fn apply(db: &mut WriteDb<'_>, formats: Range<usize>) -> StoreResult<()> {
     for (index, migration) in formats.clone().zip(&MIGRATIONS[formats]) {
-        let words = db.dialect().ddl.iter();
-        db.script(&words.fold((*migration).to_owned(), |sql, (word, own)| sql.replace(word, own)))?;
+        let mut sql = (*migration).to_owned();
+        for (placeholder, replacement) in db.dialect().ddl {
+            sql = sql.replace(placeholder, replacement);
+        }
+        db.script(&sql)?;
         db.write("UPDATE omnium_format SET format = ?1", params![index + 1])?;
     }
     Ok(())
 }
 
-/// Those that a format has. A PostgreSQL database may hold other programs' too.
+/// Lists the tables of a format. They are read from the migrations, since a PostgreSQL database may hold other
+/// programs' tables too.
 pub(crate) fn tables(format: usize) -> Vec<&'static str> {
     let lines = MIGRATIONS[..format].iter().flat_map(|migration| migration.lines());
     lines.filter_map(|line| line.strip_prefix("CREATE TABLE ")?.split(' ').next()).collect()
 }
 
-/// Opens a transaction in which the database has the tables of a format, and nothing in them.
-pub(crate) fn begin_afresh(db: &mut WriteDb<'_>, location: &Location, format: usize) -> Result<(), Refusal> {
+/// Opens a restore's transaction, in which the database has the empty tables of `format`. It refuses a database that is
+/// in use.
+pub(crate) fn begin_restore(db: &mut WriteDb<'_>, location: &Location, format: usize) -> Result<(), Refusal> {
     format_of(db, location)?;
     db.connection.driver()?.prepare()?;
     db.script(db.dialect().begin_write)?;
-    db.script(db.dialect().lock_the_rest)?;
-    let held = format_of(db, location)?;
+    db.script(db.dialect().lock_global)?;
+    let existing_format = format_of(db, location)?;
     let sql = "SELECT (SELECT count(*) FROM competition) + (SELECT count(*) FROM account)";
-    if held > NEWEST || held > 0 && db.number(sql, Vec::new())? > 0 {
+    if existing_format > NEWEST_FORMAT || existing_format > 0 && db.number(sql, Vec::new())? > 0 {
         let hint = "a restore never overwrites: give --db a new path or database";
         return Err(Refusal::new(Code::WrongState, format!("{location} is in use"), hint));
     }
-    tables(held).iter().try_for_each(|table| db.script(&format!("DROP TABLE {table}")))?;
+    for table in tables(existing_format) {
+        db.script(&format!("DROP TABLE {table}"))?;
+    }
     Ok(apply(db, 0..format)?)
 }

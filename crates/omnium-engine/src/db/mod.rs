@@ -1,4 +1,5 @@
-//! The seam between omnium's SQL and the two databases. Both run the same statements, bar DDL and locks.
+//! The layer between omnium's SQL and the two databases. SQLite and PostgreSQL run the same statements, except for
+//! table definitions and locks.
 
 mod location;
 pub(crate) mod migrate;
@@ -22,50 +23,54 @@ use self::txn_cache::TxnCache;
 pub(crate) use self::txn_cache::{Table, TableKey};
 pub(crate) use self::write::WriteDb;
 
-/// A statement, and the cells for each time that it is run.
+/// A statement, and its parameters for each time that it is run.
 type Calls = (&'static str, Vec<Vec<SqlValue>>);
 
-/// What differs between the databases.
+/// The SQL that differs between SQLite and PostgreSQL.
 pub(crate) struct Dialect {
     pub begin_read: &'static str,
     pub begin_write: &'static str,
-    /// Locks a competition's row, where beginning to write has not locked everything.
+    /// The statement that locks a competition's row. It is `None` where `begin_write` has locked the whole database.
     pub lock_competition: Option<&'static str>,
-    /// Of a competition: a query to end one transaction with, and one to begin the next, which takes its lock. They
-    /// give the same row unless somebody else may have written in between.
+    /// Two queries about one competition, for the commit pipeline. The first ends a transaction. The second begins the
+    /// next, and takes the competition's lock. They give the same row unless another connection may have written in
+    /// between.
     pub change_tokens: [&'static str; 2],
-    /// Keeps other processes from the accounts and the format, likewise.
-    pub lock_the_rest: &'static str,
-    /// Ends the transactions of servers that have stalled while they hold locks.
+    /// The statement that locks other processes out of what belongs to no competition, such as the accounts and the
+    /// format. It is empty where `begin_write` has locked the whole database.
+    pub lock_global: &'static str,
+    /// The query that ends the transactions of servers which have stalled while they hold locks.
     pub end_stalled: Option<&'static str>,
-    /// Gives the database's kind and version, and 1 if this connection has TLS.
+    /// The query that gives the database's kind, its version, and 1 if this connection uses TLS.
     pub describe: &'static str,
     pub list_tables: &'static str,
-    /// The words in the migrations that stand for each database's own.
+    /// Each placeholder in the migrations, with the SQL that replaces it on this database.
     pub ddl: &'static [(&'static str, &'static str)],
 }
 
+/// A raw connection to SQLite or PostgreSQL.
 trait Driver: Send {
     fn dialect(&self) -> &'static Dialect;
-    /// Statements without parameters.
+    /// Runs statements that have no parameters.
     fn script(&mut self, sql: &str) -> StoreResult<()>;
-    /// Runs a statement once for each list of cells, which stand for `?1`, `?2` and so on.
-    fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>>;
-    /// As `each`, for a query by key.
+    /// Runs a statement once for each list of parameters, which fill `?1`, `?2` and so on. Returns each call's rows.
+    fn run_each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>>;
+    /// Runs a query by key once for each list of parameters. A driver may send all the calls as one.
     fn look_up(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
-        self.each(sql, calls)
+        self.run_each(sql, calls)
     }
-    /// An `INSERT` that takes its update from `excluded` alone must have no two calls for one row.
+    /// Runs several statements' calls in order. A driver may send the calls of one statement as one, so an `INSERT`
+    /// that takes its update from `excluded` alone must not have two calls for one row.
     fn write_all(&mut self, writes: &[Calls]) -> StoreResult<()> {
-        writes.iter().try_for_each(|(sql, calls)| self.each(sql, calls).map(drop))
+        writes.iter().try_for_each(|(sql, calls)| self.run_each(sql, calls).map(drop))
     }
-    /// Hands over every row of a table, without holding them all.
+    /// Hands every row of a table to `sink`, without holding them all in memory.
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()>;
-    /// Says whether the commits to come are many and small.
+    /// Tells the driver whether the coming commits are many and small, so that it can size its cache.
     fn expect_small_commits(&mut self, _are_small: bool) -> StoreResult<()> {
         Ok(())
     }
-    /// Sets what is stored with the database itself, once it is known to be omnium's.
+    /// Sets the options that are stored in the database itself. Call it only once the database is known to be omnium's.
     fn prepare(&mut self) -> StoreResult<()> {
         Ok(())
     }
@@ -76,7 +81,7 @@ pub(crate) struct Db {
     dialect: &'static Dialect,
     connection: Connection,
     read_connection: ReadConnection,
-    /// How many writes this connection has been asked for, from which a writer tells whether a job has written.
+    /// How many writes this connection has been asked for. A writer compares it to tell whether a job has written.
     write_count: u64,
     /// The cache of the open transaction. Only a transaction that writes has one.
     cache: Option<TxnCache>,
@@ -87,7 +92,7 @@ impl Db {
         Self {
             dialect: driver.dialect(),
             connection: Connection::Owned(Box::new(driver)),
-            read_connection: ReadConnection::Unsought,
+            read_connection: ReadConnection::NotOpened,
             write_count: 0,
             cache: None,
         }
@@ -125,7 +130,7 @@ impl Db {
             return Ok(Vec::new());
         }
         self.flush()?;
-        self.connection.driver()?.each(sql, &calls)
+        self.connection.driver()?.run_each(sql, &calls)
     }
 
     pub fn query(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<Vec<Row>> {

@@ -10,10 +10,13 @@ use super::{Db, Location};
 use crate::lock;
 
 const MAX_READERS: usize = 12;
-const MAX_WAIT: Duration = Duration::from_secs(30);
+/// The longest that a read waits for a free connection.
+const CHECKOUT_TIMEOUT: Duration = Duration::from_secs(30);
 
+/// A pool of up to [`MAX_READERS`] connections, which are opened as they are needed.
 pub(crate) struct Pool {
     state: Mutex<PoolState>,
+    /// The signal that a read has ended.
     returned: Condvar,
 }
 
@@ -22,9 +25,10 @@ struct PoolState {
     in_use: usize,
 }
 
-/// Gives its place in the pool back when it goes, even through a panic.
+/// A read's place in the pool. Dropping it frees the place, even during a panic.
 struct PooledConnection<'a> {
     pool: &'a Pool,
+    /// The connection to put back, which is set only once its transaction has ended cleanly.
     reusable: Option<Db>,
 }
 
@@ -62,20 +66,20 @@ impl Pool {
         location: &Location,
         read: impl FnOnce(&mut Db) -> Result<T, Refusal>,
     ) -> Result<T, Refusal> {
-        let waited = self.returned.wait_timeout_while(lock(&self.state), MAX_WAIT, |state| state.in_use >= MAX_READERS);
+        let waited =
+            self.returned.wait_timeout_while(lock(&self.state), CHECKOUT_TIMEOUT, |state| state.in_use >= MAX_READERS);
         let (mut state, wait) = waited.unwrap_or_else(std::sync::PoisonError::into_inner);
         if wait.timed_out() {
             return Err(StoreError("too many reads are waiting for the database".to_owned()).into());
         }
         state.in_use += 1;
-        let kept = state.idle.pop();
+        let idle = state.idle.pop();
         drop(state);
         let mut pooled = PooledConnection { pool: self, reusable: None };
-        let mut db = begin_read(kept, location)?;
+        let mut db = begin_read(idle, location)?;
         let answer = read(&mut db);
-        if !answer.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable)
-            && db.connection.driver().and_then(|driver| driver.script("ROLLBACK")).is_ok()
-        {
+        let has_store_failed = answer.as_ref().is_err_and(|refusal| refusal.code == Code::Unavailable);
+        if !has_store_failed && db.connection.driver().and_then(|driver| driver.script("ROLLBACK")).is_ok() {
             pooled.reusable = Some(db);
         }
         answer

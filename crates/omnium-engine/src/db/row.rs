@@ -14,6 +14,7 @@ pub(crate) enum SqlValue {
     Bytes(Vec<u8>),
 }
 
+/// Builds a statement's list of parameters from values of any types that convert to [`SqlValue`].
 macro_rules! params {
     ($($value:expr),* $(,)?) => { vec![$($crate::db::SqlValue::from($value)),*] };
 }
@@ -49,7 +50,7 @@ impl From<Timestamp> for SqlValue {
     }
 }
 
-/// PostgreSQL cannot hold a NUL in text. JSON has none, since it escapes them.
+/// A NUL becomes U+FFFD, since PostgreSQL cannot hold one in text. JSON is never altered, since it escapes its NULs.
 impl From<CompactString> for SqlValue {
     fn from(text: CompactString) -> Self {
         Self::Text(if text.contains('\0') { text.replace('\0', "\u{fffd}").into() } else { text })
@@ -92,6 +93,7 @@ impl<T: Into<Self>> From<Option<T>> for SqlValue {
     }
 }
 
+/// One row of a query's answer.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Row(pub(super) Vec<SqlValue>);
 
@@ -101,13 +103,14 @@ fn damaged(error: impl std::fmt::Display) -> StoreError {
 
 /// Each reader fails if the row lacks the column, or the column holds another type. The `maybe_` ones also take `NULL`.
 impl Row {
-    /// The bytes of text in the row, which is what caching it costs.
+    /// Counts the bytes of text in the row, which is roughly what caching it costs.
     pub(super) fn text_bytes(&self) -> usize {
         let length = |value: &SqlValue| if let SqlValue::Text(text) = value { text.len() } else { 0 };
         self.0.iter().map(length).sum()
     }
 
-    /// The error names the type that the column holds and not its value, which may be a secret's hash.
+    /// Makes the error for a column of the wrong type. It names the type and not the value, which may be a secret's
+    /// hash.
     fn wrong_type(&self, column: usize, wanted: &str) -> StoreError {
         let found = match self.0.get(column) {
             None => "missing",

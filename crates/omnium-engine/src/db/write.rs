@@ -1,4 +1,4 @@
-//! The statements that write.
+//! [`WriteDb`], which adds the statements that write to a connection.
 
 use std::ops::{Deref, DerefMut};
 
@@ -39,7 +39,7 @@ impl<'a> WriteDb<'a> {
     pub fn lock_competition(&mut self, code: &str) -> StoreResult<()> {
         let Some(sql) = self.0.dialect.lock_competition else { return Ok(()) };
         self.0.flush()?;
-        self.0.connection.driver()?.each(sql, &[params![code]]).map(drop)
+        self.0.connection.driver()?.run_each(sql, &[params![code]]).map(drop)
     }
 
     fn run(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
@@ -47,7 +47,7 @@ impl<'a> WriteDb<'a> {
             return Ok(Vec::new());
         }
         self.0.flush_and_forget()?;
-        let rows = self.0.connection.driver()?.each(sql, calls)?;
+        let rows = self.0.connection.driver()?.run_each(sql, calls)?;
         self.0.write_count += calls.len() as u64;
         Ok(rows)
     }

@@ -1,4 +1,4 @@
-//! The doorbells that omnium has registered. It removes these, and never any other.
+//! Remembers the doorbells that omnium has registered with scrapers. omnium removes only these, and never any other.
 
 use std::collections::BTreeMap;
 
@@ -11,59 +11,66 @@ use serde_json::Value;
 use super::Imports;
 use crate::db::params;
 
-/// A scraper that is gone for good must not keep an alert open for ever.
+/// How often the removal of a doorbell is tried. A scraper that is gone for good must not keep an alert open for ever.
 const MAX_REMOVAL_ATTEMPTS: i64 = 20;
 
-/// What one input's registrations need, to be as the settings say.
+/// The calls that would make one input's registrations match the settings.
 #[derive(Clone, Debug, Default)]
 pub struct DoorbellSync {
+    /// The registrations that the settings no longer ask for.
     pub remove: Vec<Registration>,
+    /// The registration that the settings ask for, if it has not been made yet.
     pub register: Option<Register>,
 }
 
+/// A doorbell that has been registered with a scraper.
 #[derive(Clone, Debug)]
 pub struct Registration {
+    /// The digest of `id` and `removal`, which identifies the stored row.
     key: String,
+    /// The id that the scraper gave, or empty if it gave none.
     pub id: String,
-    /// `None` if the scraper gave no id to remove it by.
+    /// The settings of the call that removes the doorbell. It is `None` if the scraper gave no id to remove it by.
     pub removal: Option<Value>,
 }
 
 impl Imports<'_> {
-    /// By input. One that has only an alert to end has no chores, and is listed.
+    /// Lists what there is to register and remove, by the input's name. An input that has only an alert to end is
+    /// listed too, with no calls to make.
     pub fn doorbell_sync(&self, competition: &str) -> Result<BTreeMap<String, DoorbellSync>, Refusal> {
         self.engine.read(competition, |txn| {
-            let mut all: BTreeMap<String, DoorbellSync> = BTreeMap::new();
+            let mut syncs: BTreeMap<String, DoorbellSync> = BTreeMap::new();
             for pulled in txn.settings.pulled_inputs() {
                 let register = pulled.pull.doorbell.as_ref().and_then(|doorbell| doorbell.register.clone());
-                all.insert(pulled.name(), DoorbellSync { register, remove: Vec::new() });
+                syncs.insert(pulled.name(), DoorbellSync { register, remove: Vec::new() });
             }
             let mut without_id = Vec::new();
             let sql =
                 "SELECT input, key, settings, id, removal FROM doorbell WHERE competition = ?1 ORDER BY input, key";
             for row in txn.db.query(sql, params![txn.id])? {
-                let sync = all.entry(row.string(0)?).or_default();
-                let made = Registration { key: row.string(1)?, id: row.string(3)?, removal: row.json(4)? };
+                let sync = syncs.entry(row.string(0)?).or_default();
+                let registration = Registration { key: row.string(1)?, id: row.string(3)?, removal: row.json(4)? };
                 let digest = row.text(2)?;
                 let is_as_wanted = sync.register.take_if(|wanted| wanted.digest.as_str() == digest).is_some();
                 if !is_as_wanted {
-                    sync.remove.push(made);
-                } else if made.removal.is_none() {
+                    sync.remove.push(registration);
+                } else if registration.removal.is_none() {
                     without_id.push(row.string(0)?);
                 }
             }
-            all.retain(|_, sync| sync.register.is_some() || !sync.remove.is_empty());
+            syncs.retain(|_, sync| sync.register.is_some() || !sync.remove.is_empty());
             for open in txn.alerts_of(&[AlertKind::DoorbellFailing])? {
                 let name = open.subject.trim_start_matches("source/").to_owned();
                 if !without_id.contains(&name) {
-                    all.entry(name).or_default();
+                    syncs.entry(name).or_default();
                 }
             }
-            Ok(all)
+            Ok(syncs)
         })
     }
 
-    /// A scraper that gives an id again has replaced that registration, so the older one is not to be removed.
+    /// Saves a registration that has been made. A scraper that gives the same id again has replaced the older
+    /// registration, so that one is overwritten and will not be removed.
     pub fn record_registration(
         &self,
         competition: &str,
@@ -84,15 +91,17 @@ impl Imports<'_> {
         })
     }
 
+    /// Records an attempt to remove a registration. The registration is forgotten if the attempt succeeded, or was the
+    /// last that is allowed.
     pub fn record_removal(
         &self,
         competition: &str,
         name: &str,
-        made: &Registration,
+        registration: &Registration,
         is_done: bool,
     ) -> Result<(), Refusal> {
         let name = name.to_owned();
-        let key = made.key.clone();
+        let key = registration.key.clone();
         self.engine.write(competition, move |txn| {
             let sql = "UPDATE doorbell SET failures = failures + 1 WHERE competition = ?1 AND input = ?2 AND key = ?3";
             txn.write(sql, params![txn.id, &name, &key])?;
@@ -101,7 +110,7 @@ impl Imports<'_> {
         })
     }
 
-    /// Opens the input's alert, or with `None` resolves it.
+    /// Opens the input's `doorbell_failing` alert with a text, or resolves it if `text` is `None`.
     pub fn report_doorbell(&self, competition: &str, name: &str, text: Option<String>) -> Result<(), Refusal> {
         let subject = format!("source/{name}");
         self.engine.write(competition, move |txn| {

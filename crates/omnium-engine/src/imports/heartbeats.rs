@@ -1,4 +1,4 @@
-//! Signs of life from sources, and the watch for those that stop.
+//! Records signs of life from sources, and watches for the sources that go quiet.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -20,21 +20,24 @@ use crate::db::{Row, params};
 use crate::txn::keys::HeartbeatKey;
 use crate::txn::{ReadTxn, WriteTxn};
 
+/// A source's report that it is alive, or that one of its own checks has failed.
 #[derive(Clone, Debug)]
 pub struct Heartbeat {
     pub source: SourceCode,
-    /// Empty for all of the source's inputs.
+    /// The input's code, or empty for all of the source's inputs.
     pub input: String,
+    /// The fixture that the heartbeat is about, if it is about one.
     pub record: Option<RecordRef>,
     /// The source's own report of a failed check.
     pub error: Option<String>,
 }
 
 impl Imports<'_> {
+    /// Saves a heartbeat, and updates the alerts of quiet and failing sources.
     pub fn heartbeat(&self, competition: &str, beat: Heartbeat) -> Result<(), Refusal> {
         self.engine.write(competition, move |txn| {
             let source = txn.settings.source(beat.source.as_str())?;
-            // With one input there is one pulse, whether or not the input is named.
+            // A source with only one input has one row, whether or not the heartbeat names the input.
             let input = source.input(None).map_or(&beat.input, |only| &only.code).clone();
             match &beat.error {
                 Some(error) => txn.write(
@@ -45,23 +48,23 @@ impl Imports<'_> {
                     params![txn.id, &beat.source, input, error, txn.now],
                 )?,
                 None => {
-                    // A screen may beat before its fixture is known. Only known ones get a pulse, which bounds the
+                    // A screen may beat before its fixture is known. Only known fixtures get a row, which bounds the
                     // table.
-                    let known = txn.those_published(
-                        beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect(),
-                    )?;
-                    txn.hear(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
+                    let fixtures = beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect();
+                    let known = txn.those_published(fixtures)?;
+                    txn.note_heard(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
                     if let Some(locked) = &mut txn.writer.locked {
-                        locked.beating.clear();
+                        locked.heartbeat_fixtures.clear();
                     }
                     txn.end_failures(&beat.source, &input)?;
                 }
             }
-            Ok(txn.review_silences()?)
+            Ok(txn.review_quiet_alerts()?)
         })
     }
 
-    /// Opens and resolves the alerts of quiet sources, and with `auto_switch` takes over from them.
+    /// Opens and resolves the alerts of quiet sources, and with `auto_switch` takes over from them. It also ends the
+    /// `flapping` alerts whose values have calmed. It takes the lock only if there is something to write.
     pub fn watch(&self, competition: &str) -> Result<(), Refusal> {
         if !self.engine.read(competition, |txn| Ok(txn.calmed_alerts()?))?.is_empty() {
             self.engine.write(competition, |txn| {
@@ -75,15 +78,16 @@ impl Imports<'_> {
         }
         self.engine.write(competition, |txn| {
             for take_over in txn.quiet_changes()?.1 {
-                txn.carry_out(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
+                txn.decide_and_save(&Sender::Omnium, &Request::Command(Command::read(take_over, &Sender::Omnium)?))?;
             }
-            Ok(txn.review_silences()?)
+            Ok(txn.review_quiet_alerts()?)
         })
     }
 }
 
 impl ReadTxn<'_> {
-    pub(crate) fn pulses(&mut self) -> StoreResult<Vec<LastHeard>> {
+    /// Reads when each input was last heard, as a whole and about each fixture for which it sends heartbeats.
+    pub(crate) fn last_heard(&mut self) -> StoreResult<Vec<LastHeard>> {
         let sql =
             "SELECT source, input, record, heard, failures, error, failing_since FROM pulse WHERE competition = ?1";
         let last_heard = |row: &Row| {
@@ -100,23 +104,25 @@ impl ReadTxn<'_> {
         self.db.query(sql, params![self.id])?.iter().map(last_heard).collect()
     }
 
-    pub(crate) fn quiet_watch(&mut self, pulses: &[LastHeard]) -> StoreResult<QuietReport> {
+    /// Works out which sources are quiet or failing now.
+    pub(crate) fn quiet_report(&mut self, last_heard: &[LastHeard]) -> StoreResult<QuietReport> {
         let settings = self.settings.clone();
         let failed = self.failed_pulls()?;
         let now = self.now;
-        quiet::watch(self, &settings, pulses, &failed, now)
+        quiet::watch(self, &settings, last_heard, &failed, now)
     }
 
-    /// The changes that the alerts of quiet and failing sources need, and the take-overs that are due.
+    /// Returns the changes that the alerts of quiet and failing sources need, and the take-over commands that are due.
     fn quiet_changes(&mut self) -> StoreResult<(Vec<AlertChange>, Vec<Value>)> {
-        let pulses = self.pulses()?;
-        let QuietReport { alerts, take_overs } = self.quiet_watch(&pulses)?;
+        let last_heard = self.last_heard()?;
+        let QuietReport { alerts, take_overs } = self.quiet_report(&last_heard)?;
         Ok((AlertChange::between(self.alerts_of(&quiet::KINDS)?, alerts), take_overs))
     }
 }
 
 impl WriteTxn<'_> {
-    pub(crate) fn hear(
+    /// Records that an input has been heard now, as a whole and about each of `records`.
+    pub(crate) fn note_heard(
         &mut self,
         source: &SourceCode,
         input: &str,
@@ -132,60 +138,70 @@ impl WriteTxn<'_> {
         Ok(())
     }
 
+    /// Clears the failed checks that a source has reported for an input, or for all its inputs.
     fn end_failures(&mut self, source: &SourceCode, input: &str) -> StoreResult<()> {
         let sql = "UPDATE pulse SET failures = 0, error = '', failing_since = NULL
                    WHERE competition = ?1 AND source = ?2 AND input IN ('', ?3) AND record = '' AND failures > 0";
         self.write(sql, params![self.id, source, input])
     }
 
-    fn beating(&mut self, source: &SourceCode) -> StoreResult<Arc<BTreeSet<String>>> {
-        if let Some(known) = self.writer.locked.as_ref().and_then(|locked| locked.beating.get(source)) {
+    /// Lists the fixtures for which a source sends heartbeats. They are queried once for as long as the lock is held.
+    fn heartbeat_fixtures(&mut self, source: &SourceCode) -> StoreResult<Arc<BTreeSet<String>>> {
+        if let Some(known) = self.writer.locked.as_ref().and_then(|locked| locked.heartbeat_fixtures.get(source)) {
             return Ok(known.clone());
         }
         let sql = "SELECT record FROM pulse WHERE competition = ?1 AND source = ?2 AND record <> ''";
         let key = params![self.id, source];
-        let beating = Arc::new(BTreeSet::from_iter(self.db.texts(sql, key)?));
+        let heartbeat_fixtures = Arc::new(BTreeSet::from_iter(self.db.texts(sql, key)?));
         if let Some(locked) = &mut self.writer.locked {
-            locked.beating.insert(source.clone(), beating.clone());
+            locked.heartbeat_fixtures.insert(source.clone(), heartbeat_fixtures.clone());
         }
-
-        Ok(beating)
+        Ok(heartbeat_fixtures)
     }
 
-    /// Claims are a sign of life, on the fixtures for which the source sends heartbeats too.
-    fn hear_claims<'r>(
+    /// Records claims as a sign of life from their input. That counts for each of `records` too, if the source sends
+    /// heartbeats for it.
+    fn note_claims_heard<'r>(
         &mut self,
         source: &SourceCode,
         input: &str,
-        on: impl Iterator<Item = &'r RecordRef>,
+        records: impl Iterator<Item = &'r RecordRef>,
     ) -> StoreResult<()> {
-        let beating = self.beating(source)?;
-        let spoken_of = on.filter(|_| !beating.is_empty()).map(RecordRef::to_string);
-        let both: BTreeSet<String> = spoken_of.filter(|record| beating.contains(record.as_str())).collect();
-        self.hear(source, input, both.into_iter())
+        let heartbeat_fixtures = self.heartbeat_fixtures(source)?;
+        let mut heard_fixtures = BTreeSet::new();
+        if !heartbeat_fixtures.is_empty() {
+            heard_fixtures.extend(
+                records.map(RecordRef::to_string).filter(|record| heartbeat_fixtures.contains(record.as_str())),
+            );
+        }
+        self.note_heard(source, input, heard_fixtures.into_iter())
     }
 
-    pub(crate) fn hear_scorers(&mut self, decision: &Decision) -> StoreResult<()> {
-        let mut claims = decision.claims.iter();
-        claims.try_for_each(|saved| {
-            self.hear_claims(&saved.claim.source, &saved.claim.input, [&saved.record].into_iter())
-        })
+    /// Records the claims that a command has made, such as a scorer's actions, as signs of life.
+    pub(crate) fn note_scorers_heard(&mut self, decision: &Decision) -> StoreResult<()> {
+        for saved in &decision.claims {
+            self.note_claims_heard(&saved.claim.source, &saved.claim.input, std::iter::once(&saved.record))?;
+        }
+        Ok(())
     }
 
-    /// They end no failed check, since a scraper whose checks fail goes on sending its last good rows.
-    pub(crate) fn hear_rows(&mut self, batch: &Batch) -> StoreResult<()> {
-        self.hear_claims(&batch.source, &batch.input, batch.rows.iter().map(|row| &row.record))
+    /// Records a batch of rows as a sign of life. Rows end no failed check, since a scraper whose checks fail goes on
+    /// sending its last good rows.
+    pub(crate) fn note_rows_heard(&mut self, batch: &Batch) -> StoreResult<()> {
+        self.note_claims_heard(&batch.source, &batch.input, batch.rows.iter().map(|row| &row.record))
     }
 
-    /// Ends, in the same commit, an alert whose cause a write has just ended.
-    pub(crate) fn review_open_silences(&mut self) -> StoreResult<()> {
+    /// Reviews the alerts of quiet and failing sources only if one is open. A write calls this to end, in its own
+    /// commit, an alert whose cause it has ended.
+    pub(crate) fn review_open_quiet_alerts(&mut self) -> StoreResult<()> {
         if self.alerts_of(&quiet::KINDS)?.is_empty() {
             return Ok(());
         }
-        self.review_silences()
+        self.review_quiet_alerts()
     }
 
-    pub(crate) fn review_silences(&mut self) -> StoreResult<()> {
+    /// Opens, updates and resolves the alerts of quiet and failing sources.
+    pub(crate) fn review_quiet_alerts(&mut self) -> StoreResult<()> {
         let changes = self.quiet_changes()?.0;
         self.change_alerts(&changes)
     }

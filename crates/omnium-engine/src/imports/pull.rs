@@ -1,4 +1,4 @@
-//! What pulls remember: each page's last reading, and the rings and rereads that wait.
+//! Stores the last read of each pulled page, and the rings and rereads that are waiting.
 
 use std::collections::BTreeMap;
 
@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use omnium_core::Seq;
 use omnium_core::base::digest::Digest;
 use omnium_core::base::error::StoreResult;
-use omnium_core::decide::Request as Asked;
+use omnium_core::decide::Request;
 use omnium_core::decide::command::{Command, CommandArgs};
 use omnium_core::model::id::{Kind, RecordRef};
 use omnium_core::model::refusal::Refusal;
@@ -20,23 +20,29 @@ use omnium_core::settings::{Each, Settings};
 use super::Imports;
 use crate::Engine;
 use crate::db::{Row, params};
-use crate::txn::{ReadTxn, WriteTxn, whole_micros};
+use crate::txn::{ReadTxn, WriteTxn, truncate_to_micros};
 
 /// One pulled input under one version of its settings.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct PullKey {
     pub competition: String,
+    /// The input's name, as `SOURCE` or `SOURCE/INPUT`.
     pub name: String,
+    /// The digest of the input's pull settings.
     digest: String,
 }
 
-/// An input's pages and their readings, kept up to date from what has changed in the store.
+/// An input's pages and their last reads. It is kept up to date by reading only what has changed in the store.
 pub struct PullSchedule {
     key: PullKey,
     pages: Pages,
+    /// The last read of each page, by the page's label.
     reads: BTreeMap<String, LastRead>,
+    /// The log entry up to which `pages` is right. It is `None` before the first update.
     seq: Option<Seq>,
-    number: i64,
+    /// The highest write number among the stored reads that have been loaded. Each write to an input's pages has a
+    /// higher one.
+    last_write_number: i64,
 }
 
 impl PullKey {
@@ -45,7 +51,7 @@ impl PullKey {
         Self { competition: pulled.settings.code.clone(), name: pulled.name(), digest }
     }
 
-    /// `None` once the input's settings have changed.
+    /// Finds this input in the settings. Returns `None` once its pull settings have changed.
     pub fn find<'a>(&self, settings: &'a Settings) -> Option<PulledInput<'a>> {
         settings.pulled_inputs().find(|pulled| pulled.pull.digest.as_str() == self.digest && pulled.name() == self.name)
     }
@@ -65,11 +71,12 @@ fn last_read(row: &Row) -> StoreResult<LastRead> {
 
 impl PullSchedule {
     pub fn new(key: PullKey) -> Self {
-        Self { key, pages: Pages::new(), reads: BTreeMap::new(), seq: None, number: 0 }
+        Self { key, pages: Pages::new(), reads: BTreeMap::new(), seq: None, last_write_number: 0 }
     }
 
-    /// Up to `most` pages that are to be read now, the most pressing first.
-    pub fn due(&mut self, engine: &Engine, most: usize) -> Result<Vec<DuePage>, Refusal> {
+    /// Lists up to `max_pages` pages that are to be read now, the most pressing first. It also clears the failures of
+    /// pages that the input no longer has.
+    pub fn due(&mut self, engine: &Engine, max_pages: usize) -> Result<Vec<DuePage>, Refusal> {
         let due = engine.read(&self.key.competition.clone(), |txn| {
             let settings = txn.settings.clone();
             let Some(pulled) = self.key.find(&settings) else { return Ok(None) };
@@ -80,7 +87,7 @@ impl PullSchedule {
             };
             let requests = txn.db.query(sql, params![txn.id, &self.key.name])?;
             let requests: Vec<PullRequest> = requests.iter().map(request).collect::<StoreResult<_>>()?;
-            Ok(Some(pull::due(pulled.pull, &self.pages, &self.reads, &requests, txn.now, most)))
+            Ok(Some(pull::due(pulled.pull, &self.pages, &self.reads, &requests, txn.now, max_pages)))
         })?;
         let Some(due) = due else { return Ok(Vec::new()) };
         let is_gone = |(label, last): &(&String, &LastRead)| last.failures > 0 && !self.pages.contains_key(*label);
@@ -91,28 +98,33 @@ impl PullSchedule {
         Ok(due)
     }
 
+    /// Brings the pages and their last reads up to date. For an input with a page for each fixture, only the changed
+    /// fixtures are looked at.
     fn update(&mut self, txn: &mut ReadTxn<'_>, pulled: &PulledInput<'_>) -> StoreResult<()> {
         let now = txn.now;
-        match self.seq.filter(|_| pulled.pull.each == Some(Each::Fixture)) {
+        let known_through = if pulled.pull.each == Some(Each::Fixture) { self.seq } else { None };
+        match known_through {
             None => self.pages = pulled.pages(txn, now)?,
             Some(seq) if seq == txn.seq => {}
             Some(seq) => {
-                // The sum keeps SQLite on the index by seq, and off the competition's whole history.
+                // The `+ 0` makes SQLite use the index by `seq`, and not scan the competition's whole history.
                 let sql = "SELECT DISTINCT record FROM change WHERE seq > ?2 AND seq <= ?3 AND competition + 0 = ?1";
                 let changed = txn.db.query(sql, params![txn.id, seq, txn.seq])?;
                 let mut changed: Vec<RecordRef> =
                     changed.iter().map(|row| row.record(0)).collect::<StoreResult<_>>()?;
                 changed.retain(|record| record.kind == Kind::Fixture);
                 let pages = pulled.fixture_pages(txn, &changed)?;
-                changed.iter().for_each(|fixture| drop(self.pages.remove(fixture.id.as_str())));
+                for fixture in &changed {
+                    self.pages.remove(fixture.id.as_str());
+                }
                 self.pages.extend(pages.into_iter().map(|page| (page.label.clone(), page)));
             }
         }
         self.seq = Some(txn.seq);
         let sql = "SELECT version, asked, etag, stage, since, failures, not_before, page, number FROM pull_page
                    WHERE competition = ?1 AND input = ?2 AND number > ?3";
-        for row in txn.db.query(sql, params![txn.id, &self.key.name, self.number])? {
-            self.number = self.number.max(row.int(8)?);
+        for row in txn.db.query(sql, params![txn.id, &self.key.name, self.last_write_number])? {
+            self.last_write_number = self.last_write_number.max(row.int(8)?);
             self.reads.insert(row.string(7)?, last_read(&row)?);
         }
         Ok(())
@@ -120,7 +132,8 @@ impl PullSchedule {
 }
 
 impl Imports<'_> {
-    /// Call it once the reading's run, if it has one, is saved: a crash before then must leave the page to be read.
+    /// Saves the outcome of a page's read, which started at `asked`, and drops the earlier requests for that page. Call
+    /// it only after the read's run, if it has one, is saved: a crash before then must leave the page to be read again.
     pub fn record_pull(
         &self,
         key: &PullKey,
@@ -131,7 +144,7 @@ impl Imports<'_> {
         let competition = &key.competition;
         let key = key.clone();
         let page = page.clone();
-        let asked = whole_micros(asked);
+        let asked = truncate_to_micros(asked);
         self.engine.write(competition, move |txn| {
             let settings = txn.settings.clone();
             let Some(pulled) = key.find(&settings) else { return Ok(()) };
@@ -149,7 +162,7 @@ impl Imports<'_> {
                 Some(row) => Some(row.maybe_time(7)?.unwrap_or(asked)),
                 None => Some(asked),
             };
-            let mut values = params![txn.id, &key.name, &page.label, txn.next_page_number(&key)?, &key.digest];
+            let mut values = params![txn.id, &key.name, &page.label, txn.next_write_number(&key)?, &key.digest];
             let LastRead { version, asked, etag, stage, since, failures, not_before } = read;
             values.extend(params![version.as_str(), asked, etag, stage, since]);
             values.extend(params![failures, not_before, error, failing_since]);
@@ -168,30 +181,30 @@ impl Imports<'_> {
                 params![txn.id, &key.name, &page.label, asked],
             )?;
             if error.is_some() {
-                return Ok(txn.review_silences()?);
+                return Ok(txn.review_quiet_alerts()?);
             }
-            txn.hear(&pulled.source.code, &pulled.input.code, std::iter::empty())?;
-            Ok(txn.review_open_silences()?)
+            txn.note_heard(&pulled.source.code, &pulled.input.code, std::iter::empty())?;
+            Ok(txn.review_open_quiet_alerts()?)
         })
     }
 
-    /// A page that is no longer read could never mend.
+    /// Clears the failures of pages that are no longer read, since no later read could clear them.
     fn forget_failures(&self, key: &PullKey, labels: Vec<String>) -> Result<(), Refusal> {
         let competition = &key.competition;
         let key = key.clone();
         self.engine.write(competition, move |txn| {
             let id = txn.id;
-            let number = txn.next_page_number(&key)?;
+            let number = txn.next_write_number(&key)?;
             txn.write_each(
                 "UPDATE pull_page SET number = ?4, failures = 0, failing_since = NULL, version = ''
                  WHERE competition = ?1 AND input = ?2 AND page = ?3",
                 labels.iter().map(|label| params![id, &key.name, label, number]).collect(),
             )?;
-            Ok(txn.review_open_silences()?)
+            Ok(txn.review_open_quiet_alerts()?)
         })
     }
 
-    /// A ring for a page that the input lacks counts as one that names none.
+    /// Saves a ring of an input's doorbell. A ring for a page that the input lacks counts as a ring that names no page.
     pub fn ring(&self, competition: &str, name: &str, page: Option<String>) -> Result<(), Refusal> {
         let name = name.to_owned();
         self.engine.write(competition, move |txn| txn.request_pull(PullTrigger::Ring, &name, page.as_deref()))
@@ -199,20 +212,23 @@ impl Imports<'_> {
 }
 
 impl ReadTxn<'_> {
-    fn next_page_number(&mut self, key: &PullKey) -> StoreResult<i64> {
+    /// Returns the number for the next write to an input's pages.
+    fn next_write_number(&mut self, key: &PullKey) -> StoreResult<i64> {
         let sql = "SELECT max(number) FROM pull_page WHERE competition = ?1 AND input = ?2";
         Ok(self.db.number(sql, params![self.id, &key.name])? + 1)
     }
 
-    /// A failure under settings that have since changed does not count.
+    /// Lists the pages whose last read failed. A failure under pull settings that have since changed does not count.
     pub(crate) fn failed_pulls(&mut self) -> StoreResult<Vec<FailedPull>> {
         let pulled = self.settings.pulled_inputs().map(|pulled| (PullKey::of(&pulled), pulled));
         let pulled: Vec<(PullKey, PulledInput<'_>)> = pulled.collect();
+        if pulled.is_empty() {
+            return Ok(Vec::new());
+        }
         let sql = "SELECT input, settings, page, error, failing_since FROM pull_page
                    WHERE competition = ?1 AND failures > 0";
-        let rows = self.db.query_each(sql, (!pulled.is_empty()).then(|| params![self.id]))?;
         let mut failed = Vec::new();
-        for row in rows.iter().flatten() {
+        for row in self.db.query(sql, params![self.id])? {
             let name = row.text(0)?;
             let digest = row.text(1)?;
             if let Some((_, pulled)) = pulled.iter().find(|(key, _)| key.name == name && key.digest == digest) {
@@ -230,6 +246,7 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
+    /// Saves a request to read one page of an input, or the whole input.
     fn request_pull(&mut self, trigger: PullTrigger, name: &str, page: Option<&str>) -> Result<(), Refusal> {
         let settings = self.settings.clone();
         let now = self.now;
@@ -242,13 +259,13 @@ impl WriteTxn<'_> {
         )?)
     }
 
-    /// Keeps a `reread` that has been carried out, in the same commit.
-    pub(crate) fn keep_reread(&mut self, request: &Asked) -> Result<(), Refusal> {
+    /// Saves the pull that a `reread` command asks for, in the command's own commit. It does nothing for any other
+    /// request.
+    pub(crate) fn save_reread(&mut self, request: &Request) -> Result<(), Refusal> {
         match request {
-            Asked::Command(Command { args: CommandArgs::Reread { source, page }, .. }) => {
+            Request::Command(Command { args: CommandArgs::Reread { source, page }, .. }) => {
                 self.request_pull(PullTrigger::Reread, source, page.as_deref())
             }
-
             _ => Ok(()),
         }
     }

@@ -1,5 +1,6 @@
-//! Each of a competition's workers runs on the one server that holds its lease. On PostgreSQL, leases are written
-//! beside the competition's lock, so that neither a long command nor a server that stalls in one makes them run out.
+//! Takes, renews and gives up leases. Each of a competition's workers runs on the one server that holds its lease. On
+//! PostgreSQL, leases are written without the competition's lock, so that neither a long command nor a server that
+//! stalls in one makes them expire.
 
 use std::fs::File;
 use std::sync::Arc;
@@ -13,21 +14,23 @@ use crate::db::{Row, params};
 use crate::txn::ReadTxn;
 use crate::txn::lease::Lease;
 
-/// No competition's code has a slash.
-const LANE: &str = "/leases";
+/// The name of the writer queue for leases. No competition's queue has this name, since a code has no slash.
+const LEASE_QUEUE: &str = "/leases";
 
 /// A server, as the store knows it.
 #[derive(Clone)]
 pub struct Node {
-    /// For people.
+    /// The server's name, which people see.
     pub name: String,
-    /// No two servers that are running have the same.
+    /// An id that no other running server has.
     pub(crate) server_id: String,
+    /// The locked file that reserves the id, on SQLite.
     _lock: Option<Arc<File>>,
 }
 
 impl Operations<'_> {
-    /// On SQLite, a server that is started again has the seat that it had, and so takes its leases at once.
+    /// Gives this server an id. On SQLite, a server that is started again gets the id that it had, and so takes its
+    /// leases back at once.
     pub fn join(&self, name: String) -> Node {
         match self.engine.shared.location.take_server_id() {
             Some((number, lock)) => Node { name, server_id: number.to_string(), _lock: Some(lock.into()) },
@@ -35,7 +38,8 @@ impl Operations<'_> {
         }
     }
 
-    /// Saves each beat whose worker the node holds or can take, and gives the leases that it then has.
+    /// Takes or renews leases, and returns those that the node then holds. Each bid is a worker's beat, with the lease
+    /// that the node has for it so far. The beat is saved if the node holds that lease or can take it.
     pub fn renew(
         &self,
         competition: &str,
@@ -44,29 +48,34 @@ impl Operations<'_> {
     ) -> Result<Vec<Lease>, Refusal> {
         let code = competition.to_owned();
         let node = node.clone();
-        self.engine.submit(LANE, move |connection, shared| { let mut txn = connection.open_unlocked(shared, &code)?;
+        self.engine.submit(LEASE_QUEUE, move |connection, shared| {
+            let mut txn = connection.open_unlocked(shared, &code)?;
             let now = txn.now;
-            let holders = txn.holders(&node)?;
+            let stored_leases = txn.stored_leases(&node)?;
             let expires = now.checked_add(txn.settings.lease).unwrap_or(now);
             let mut leases = Vec::new();
             for (beat, held) in &bids {
-                let holder = holders.iter().find(|holder| holder.lease.worker == beat.name);
-                if holder.is_some_and(|holder| !holder.gives_way) {
+                let stored = stored_leases.iter().find(|stored| stored.lease.worker == beat.name);
+                if stored.is_some_and(|stored| !stored.is_available) {
                     continue;
                 }
-                let is_renewal = |held: &Lease| holder.is_some_and(|holder| holder.lease == *held);
+                let is_renewal = |held: &Lease| stored.is_some_and(|stored| stored.lease == *held);
                 let lease = held.filter(is_renewal).unwrap_or(Lease { worker: beat.name, term: fastrand::i64(..) });
                 let mut values = params![txn.id, beat.name.name(), &node.name, beat.beat, i64::from(beat.restarts)];
                 values.extend(params![beat.error.as_ref(), &node.server_id, lease.term, expires]);
-                values.extend(params![holder.map(|holder| holder.lease.term), holder.map(|holder| holder.expires)]);
-                values.extend(params![holder.filter(|holder| holder.is_stuck && holder.lease != lease).map(|_| now)]);
-                // Of two servers that saw the same row, the second finds it changed.
+                values.extend(params![stored.map(|stored| stored.lease.term), stored.map(|stored| stored.expires)]);
+                let is_taken_from_stuck = stored.is_some_and(|stored| stored.is_stuck && stored.lease != lease);
+                values.extend(params![is_taken_from_stuck.then_some(now)]);
+                // The update requires the term and expiry that were read, so only the first of two servers that saw the
+                // same row gets the lease.
                 let sql = "INSERT INTO worker (competition, name, node, beat, is_stopped, restarts, error, seat, term, expires)
                            VALUES (?1, ?2, ?3, ?4, 0, ?5, ?6, ?7, ?8, ?9) ON CONFLICT (competition, name) DO UPDATE
                            SET node = ?3, beat = ?4, is_stopped = 0, restarts = ?5, error = ?6, seat = ?7, term = ?8, expires = ?9,
                                unstuck = coalesce(?12, worker.unstuck)
                            WHERE worker.term = ?10 AND worker.expires = ?11 RETURNING term";
-                if txn.write_returning(sql, values)?.is_some() { leases.push(lease); }
+                if txn.write_returning(sql, values)?.is_some() {
+                    leases.push(lease);
+                }
             }
             Ok(leases)
         })
@@ -76,7 +85,7 @@ impl Operations<'_> {
     pub fn leave(&self, competition: &str, node: &Node) -> Result<(), Refusal> {
         let code = competition.to_owned();
         let server_id = node.server_id.clone();
-        self.engine.submit(LANE, move |connection, shared| {
+        self.engine.submit(LEASE_QUEUE, move |connection, shared| {
             let mut txn = connection.open_unlocked(shared, &code)?;
             let sql = "UPDATE worker SET is_stopped = 1, beat = ?3 WHERE competition = ?1 AND seat = ?2";
             txn.write(sql, params![txn.id, &server_id, txn.now])?;
@@ -87,46 +96,53 @@ impl Operations<'_> {
     /// Frees the locks of any server that has stalled in the middle of a write.
     pub fn end_stalled_writes(&self) -> Result<(), Refusal> {
         self.engine.read_global(|db| {
-            Ok(db.dialect().end_stalled.iter().try_for_each(|sql| db.query(sql, Vec::new()).map(drop))?)
+            if let Some(sql) = db.dialect().end_stalled {
+                db.query(sql, Vec::new())?;
+            }
+            Ok(())
         })
     }
 }
 
-struct Holder {
+/// A worker's stored lease, as one node sees it.
+struct StoredLease {
     lease: Lease,
+    /// When the lease expires, in microseconds since 1970.
     expires: i64,
-    /// Whether the node that asks may have it.
-    gives_way: bool,
-    /// Its server runs on.
+    /// Whether the node may take or renew the lease.
+    is_available: bool,
+    /// Whether the worker has stopped beating, although its server still renews the lease.
     is_stuck: bool,
 }
 
 impl ReadTxn<'_> {
-    /// A worker that is stuck gives way too. One whose turns fail stays, since it would fail anywhere, and must be seen
-    /// to.
-    fn holders(&mut self, node: &Node) -> StoreResult<Vec<Holder>> {
+    /// Reads the workers' leases. The node may take a lease that is its own, given up or expired, or whose worker is
+    /// stuck. A worker whose steps fail keeps its lease, since it would fail on any server, and needs a person's
+    /// attention.
+    fn stored_leases(&mut self, node: &Node) -> StoreResult<Vec<StoredLease>> {
         let sql = "SELECT name, term, expires, seat, is_stopped, beat, error FROM worker WHERE competition = ?1";
         let rows = self.db.query(sql, params![self.id])?;
-        let holder = |row: &Row| {
+        let stored = |row: &Row| {
             let is_free = row.text(3)? == node.server_id || row.flag(4)? || row.time(2)? < self.now;
             let is_late =
                 self.now.duration_since(row.time(5)?) > self.settings.alerting.worker_after.max(self.settings.lease);
             let is_stuck = !is_free && is_late && row.maybe_text(6)?.is_none();
-            let gives_way = is_free || is_stuck;
-            Ok(Holder {
+            let is_available = is_free || is_stuck;
+            Ok(StoredLease {
                 lease: Lease { worker: row.named(0, Worker::parse)?, term: row.int(1)? },
                 expires: row.int(2)?,
-                gives_way,
+                is_available,
                 is_stuck,
             })
         };
-        rows.iter().map(holder).collect()
+        rows.iter().map(stored).collect()
     }
 
-    /// Those that the node holds, or could take now.
+    /// Lists the workers whose leases the node holds, or could take now.
     pub fn workers_open_to(&mut self, node: &Node) -> StoreResult<Vec<Worker>> {
-        let holders = self.holders(node)?;
-        let is_open = |worker: &Worker| holders.iter().all(|holder| holder.lease.worker != *worker || holder.gives_way);
+        let stored_leases = self.stored_leases(node)?;
+        let is_open =
+            |worker: &Worker| stored_leases.iter().all(|stored| stored.lease.worker != *worker || stored.is_available);
         Ok(Worker::ALL.iter().copied().filter(is_open).collect())
     }
 }

@@ -1,4 +1,4 @@
-//! The slow watch: results, overrides, duty and destinations that are overdue.
+//! The slow watch, which raises alerts for results, overrides, duty and destinations that are overdue.
 
 use jiff::SignedDuration;
 use omnium_core::Seq;
@@ -12,14 +12,16 @@ use super::Operations;
 use crate::Paging;
 use crate::txn::ReadTxn;
 
-/// What a watcher keeps from one look to the next.
+/// The state that the watcher keeps from one check to the next.
 #[derive(Clone, Copy, Default)]
 pub struct OverdueState {
-    /// The log's number when every destination was last seen to be current. None can fall behind until it moves.
+    /// The log's number when every destination was last seen to be current. No destination can fall behind until the
+    /// log moves.
     all_current: Option<Seq>,
 }
 
 impl Operations<'_> {
+    /// Checks once for all that is overdue, and opens or resolves its alerts.
     pub fn watch_overdue(&self, competition: &str, overdue_state: &mut OverdueState) -> Result<(), Refusal> {
         let changes = self.engine.read(competition, |txn| {
             let settings = txn.settings.clone();
@@ -30,7 +32,8 @@ impl Operations<'_> {
             wanted.extend(txn.destinations_behind(overdue_state)?);
             Ok(AlertChange::between(open, wanted))
         })?;
-        // Finding them takes too long to be done under the lock. What a command has overtaken, the next look mends.
+        // The changes are found without the lock, since that takes too long. If a command has made one wrong meanwhile,
+        // the next check corrects it.
         if changes.is_empty() {
             Ok(())
         } else {
@@ -40,12 +43,14 @@ impl Operations<'_> {
 }
 
 impl ReadTxn<'_> {
+    /// Returns an alert for each destination that is switched on, and has been behind for longer than the settings
+    /// allow.
     fn destinations_behind(&mut self, overdue_state: &mut OverdueState) -> StoreResult<Vec<AlertChange>> {
         let settings = self.settings.clone();
-        let Some(allowed) = settings.alerting.behind_after.filter(|_| overdue_state.all_current != Some(self.seq))
-        else {
+        let Some(allowed) = settings.alerting.behind_after else { return Ok(Vec::new()) };
+        if overdue_state.all_current == Some(self.seq) {
             return Ok(Vec::new());
-        };
+        }
         let mut states = self.destinations(&Paging::ALL)?.items;
         states.retain(|state| state.switched_off.is_none() && state.behind > 0);
         overdue_state.all_current = states.is_empty().then_some(self.seq);
@@ -55,7 +60,9 @@ impl ReadTxn<'_> {
             let text = format!("{} lacks changes from {since:.0} on, in {}", state.code, counted(state.behind, "file"));
             let mut alert =
                 Alert::new(AlertKind::DestinationBehind, text, since).with("severity", state.severity.name());
-            alert.details.extend(state.error.map(|_| ("unbuilt".to_owned(), true.into())));
+            if state.error.is_some() {
+                alert.details.insert("unbuilt".to_owned(), true.into());
+            }
             Some(AlertChange::of(format!("destination/{}", state.code), alert))
         });
         Ok(late.collect())

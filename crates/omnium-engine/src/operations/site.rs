@@ -1,4 +1,5 @@
-//! A copy must not act like its original, so the database knows where it was adopted.
+//! Tells a database from its copies, and adopts a copy. A copy must not act like its original, so each database stores
+//! the site at which it was adopted.
 
 use omnium_core::base::error::StoreResult;
 use omnium_core::decide::Request;
@@ -11,18 +12,22 @@ use super::Operations;
 use crate::db::{Db, params};
 use crate::txn::{ReadTxn, WriteTxn};
 
+/// Where the database is, and whether it is the original or a copy.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 pub struct Site {
+    /// Whether the database has been adopted where it is now. If not, it is a copy, which pulls, sends, alerts and
+    /// pings nothing.
     pub adopted: bool,
-    /// Where this process has it.
+    /// The site at which this server finds the database.
     pub here: String,
+    /// The site at which the database was adopted.
     pub adopted_at: String,
-    /// Whether it has been restored since.
+    /// Whether the database has been restored from a backup since it was adopted.
     pub restored: bool,
 }
 
 impl Site {
-    /// Of a rehearsal's scratch database, which is a copy under any other name.
+    /// The site of a rehearsal's scratch database, which is therefore a copy at any other site.
     pub const OF_A_REHEARSAL: &str = "a rehearsal";
 
     pub(crate) fn read(db: &mut Db, here: &str) -> StoreResult<Self> {
@@ -34,12 +39,12 @@ impl Site {
         Ok(Self { adopted: adopted_at == here && !restored, here: here.to_owned(), adopted_at, restored })
     }
 
-    /// Refuses a copy.
+    /// Refuses unless the database has been adopted where it is now.
     pub fn require(&self) -> Result<(), Refusal> {
         let Self { here, adopted_at, .. } = self;
         let why = match self {
             Self { adopted: true, .. } => return Ok(()),
-            _ if adopted_at == Self::OF_A_REHEARSAL => return Err(of_a_rehearsal()),
+            _ if adopted_at == Self::OF_A_REHEARSAL => return Err(rehearsal_refusal()),
             Self { restored: true, .. } => format!("it was restored from a backup of {adopted_at}"),
             _ => format!("it was adopted at {adopted_at}, and is now at {here}"),
         };
@@ -50,7 +55,8 @@ impl Site {
     }
 }
 
-fn of_a_rehearsal() -> Refusal {
+/// Makes the refusal for a rehearsal's scratch database.
+fn rehearsal_refusal() -> Refusal {
     let cause = "this database is a copy that a rehearsal made, which pulls, sends, alerts and pings nothing";
     Refusal::new(Code::WrongState, cause, "it is for looking at, and cannot take its original's place")
 }
@@ -60,7 +66,8 @@ impl Operations<'_> {
         self.engine.read_global(|db| Ok(Site::read(db, &self.engine.shared.site)?))
     }
 
-    /// Returns false if it was adopted here already. The site is written last, so one that is cut off can be run again.
+    /// Makes this copy the original. Returns false if it was adopted here already. The site is written last, so an
+    /// adoption that is cut off can be run again.
     pub fn adopt(&self, sender: &Sender) -> Result<bool, Refusal> {
         sender.require_everywhere(Role::Admin, "adopt a database")?;
         let site = self.site()?;
@@ -68,17 +75,20 @@ impl Operations<'_> {
             return Ok(false);
         }
         if site.adopted_at == Site::OF_A_REHEARSAL {
-            return Err(of_a_rehearsal());
+            return Err(rehearsal_refusal());
         }
-        for competition in self.engine.competitions()?.iter().filter(|_| !site.restored) {
-            self.engine.read(competition, |txn| txn.check_unattended(&site))?;
+        let competitions = self.engine.competitions()?;
+        if !site.restored {
+            for competition in &competitions {
+                self.engine.read(competition, |txn| txn.check_unattended(&site))?;
+            }
         }
         for competition in self.engine.competitions()? {
             let sender = sender.clone();
             self.engine.write(&competition, move |txn| txn.republish(&sender))?;
         }
         self.engine.write_global(move |db, _| {
-            // They are the original's to remove, and two sites can have one name.
+            // The doorbells are the original's to remove, and two sites can have one name.
             db.write("DELETE FROM doorbell", Vec::new())?;
             db.script("DELETE FROM worker; DELETE FROM server")?;
             db.write("UPDATE omnium_format SET site = ?1, is_restored = 0", params![&site.here])?;
@@ -92,7 +102,8 @@ impl ReadTxn<'_> {
         Site::read(self.db, &self.shared.site)
     }
 
-    /// Adopting the very database that a server is at work on would make that server stop sending.
+    /// Refuses if a server has just been at work on this database, since adopting it would make that server stop
+    /// sending.
     fn check_unattended(&mut self, site: &Site) -> Result<(), Refusal> {
         let beats = self.beats()?;
         let Some(beat) =
@@ -112,11 +123,12 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
-    /// The original may have gone on after the copy was made. No log grows by an entry a millisecond, so from the Unix
-    /// time in milliseconds on, every revision and version is higher than any that a client has from it.
+    /// Moves the log's number far ahead, logs the adoption, and marks every stored file to be built again. The original
+    /// may have gone on after the copy was made. No log grows by an entry a millisecond, so by jumping to the Unix time
+    /// in milliseconds, every revision and version becomes higher than any that a client has from the original.
     fn republish(&mut self, sender: &Sender) -> Result<(), Refusal> {
         self.seq = self.seq.max(self.now.as_millisecond() - 1);
-        self.carry_out(sender, &Request::Adopt)?;
+        self.decide_and_save(sender, &Request::Adopt)?;
         // Alerts' ids jump too, or a pager would fold a new alert into one of the original's incidents.
         self.write(
             "INSERT INTO alert (competition, id, subject, cause, kind, opens, resolved, is_finished, body)
@@ -126,7 +138,7 @@ impl WriteTxn<'_> {
         self.write("DELETE FROM file_version WHERE competition = ?1", params![self.id])?;
         Ok(self.write(
             "UPDATE file SET touched = ?2, marked = ?3, not_before = 0, version = 0, number = 0 WHERE competition = ?1 AND touched > 0",
-            params![self.id, self.seq, self.logged],
+            params![self.id, self.seq, self.last_log_time],
         )?)
     }
 }

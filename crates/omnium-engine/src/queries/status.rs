@@ -1,4 +1,4 @@
-//! How a competition is doing, all in one place. It is worked out from the store, so it is true with no server running.
+//! A competition's status. It is worked out from the store alone, so it is right even when no server is running.
 
 use jiff::Timestamp;
 use omnium_core::Seq;
@@ -25,10 +25,12 @@ use crate::{Page, Paging};
 
 const MAX_ALERTS_SHOWN: usize = 100;
 
+/// How a competition is doing.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Status {
     pub competition: String,
-    /// Whether it is adopted, every input, destination, channel and worker is well, and no alert above `info` is open.
+    /// Whether the database is adopted, every input, destination, channel and worker is well, and no alert above `info`
+    /// is open.
     pub ok: bool,
     #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
@@ -41,8 +43,9 @@ pub struct Status {
     pub destinations: Vec<DestinationState>,
     pub channels: Vec<ChannelState>,
     pub workers: Vec<WorkerState>,
+    /// The number of open alerts of each severity and kind.
     pub open_alerts: Vec<AlertCount>,
-    /// The gravest 100.
+    /// The most severe open alerts, up to 100.
     pub alerts: Vec<OpenAlert>,
     pub silences: Vec<Silence>,
     pub on_duty: Option<OnDuty>,
@@ -50,28 +53,32 @@ pub struct Status {
     pub warnings: Vec<String>,
 }
 
+/// The database that the server uses.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct Database {
-    /// `sqlite` or `postgresql`.
+    /// The kind of database: `sqlite` or `postgresql`.
     #[schemars(extend("enum" = ["sqlite", "postgresql"]))]
     pub kind: String,
     pub version: String,
-    /// Whether this process reaches it through TLS.
+    /// Whether the server reaches the database through TLS.
     pub tls: bool,
 }
 
+/// How one input of a source is doing.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct InputState {
     pub name: String,
     pub ok: bool,
+    /// When the input was last heard from, or null if it never has been.
     #[schemars(with = "Option<TimeSchema>")]
     pub heard: Option<Timestamp>,
-    /// What the source says of its own checks.
+    /// The input's health as the source reports it, from its own checks.
     pub upstream: SideHealth,
-    /// What omnium makes of what it gets.
+    /// The input's health as omnium judges it, from what it receives.
     pub ours: SideHealth,
 }
 
+/// An input's health, as either the source or omnium sees it.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct SideHealth {
     pub ok: bool,
@@ -104,13 +111,17 @@ pub struct AlertCount {
 }
 
 impl InputState {
-    fn of(source: &Source, input: &Input, pulses: &[LastHeard], faults: &[(String, String)]) -> Self {
-        let is_own =
-            |pulse: &&LastHeard| pulse.source == source.code && (pulse.input.is_empty() || pulse.input == input.code);
+    /// Works out an input's state. `problems` has the subject and text of each problem that omnium has found with any
+    /// input.
+    fn of(source: &Source, input: &Input, last_heard: &[LastHeard], problems: &[(String, String)]) -> Self {
+        let is_own = |heartbeat: &&LastHeard| {
+            heartbeat.source == source.code && (heartbeat.input.is_empty() || heartbeat.input == input.code)
+        };
         let name = source.name_with(&input.code);
-        let own = || pulses.iter().filter(is_own);
-        let heard = own().filter_map(|pulse| pulse.heard).max();
-        let upstream = match own().filter(|pulse| pulse.failures > 0).max_by_key(|pulse| pulse.failures) {
+        let own = || last_heard.iter().filter(is_own);
+        let heard = own().filter_map(|heartbeat| heartbeat.heard).max();
+        let upstream = match own().filter(|heartbeat| heartbeat.failures > 0).max_by_key(|heartbeat| heartbeat.failures)
+        {
             Some(LastHeard { failures, error, failing_since, .. }) => {
                 let checks = counted(*failures as usize, "check");
                 let since = failing_since.unwrap_or_default();
@@ -119,10 +130,10 @@ impl InputState {
             None => SideHealth { ok: true, text: "it reports no failed check".to_owned() },
         };
         let subject = format!("source/{name}");
-        let faults: Vec<&str> =
-            faults.iter().filter(|(about, _)| *about == subject).map(|(_, text)| text.as_str()).collect();
-        let ours = match (faults.first(), heard) {
-            (Some(fault), _) => SideHealth { ok: false, text: (*fault).to_owned() },
+        let problems: Vec<&str> =
+            problems.iter().filter(|(about, _)| *about == subject).map(|(_, text)| text.as_str()).collect();
+        let ours = match (problems.first(), heard) {
+            (Some(problem), _) => SideHealth { ok: false, text: (*problem).to_owned() },
             (None, Some(heard)) => SideHealth { ok: true, text: format!("last heard at {heard:.0}") },
             (None, None) => SideHealth { ok: true, text: "not heard yet".to_owned() },
         };
@@ -131,7 +142,8 @@ impl InputState {
 }
 
 impl Operations<'_> {
-    /// For a database with no competition, which is what a mistyped path makes, a sentence that says so.
+    /// Returns a sentence that says that the database has no competition, if that is so. A mistyped path makes such a
+    /// database.
     pub fn emptiness(&self) -> Result<Option<String>, Refusal> {
         if !self.engine.competitions()?.is_empty() {
             return Ok(None);
@@ -143,7 +155,7 @@ impl Operations<'_> {
         )))
     }
 
-    /// Of every competition.
+    /// Returns the status of every competition.
     pub fn statuses(&self) -> Result<Vec<Status>, Refusal> {
         self.engine
             .competitions()?
@@ -154,7 +166,7 @@ impl Operations<'_> {
 }
 
 impl ReadTxn<'_> {
-    /// By source.
+    /// Lists the sources' report cards, by source.
     pub fn report_cards(&mut self, sport: Option<&str>, paging: &Paging) -> Result<Page<ReportCard>, Refusal> {
         let settings = self.settings.clone();
         let sport = sport.map(parse::sport).transpose()?;
@@ -167,24 +179,25 @@ impl ReadTxn<'_> {
     pub fn inputs(&mut self) -> Result<Vec<InputState>, Refusal> {
         let settings = self.settings.clone();
         let snapshot = self.snapshot(&settings)?;
-        self.inputs_on(&snapshot)
+        self.input_states(&snapshot)
     }
 
-    fn inputs_on(&mut self, snapshot: &AlertSnapshot<'_>) -> Result<Vec<InputState>, Refusal> {
+    /// Works out every input's state, given the alerts.
+    fn input_states(&mut self, snapshot: &AlertSnapshot<'_>) -> Result<Vec<InputState>, Refusal> {
         let settings = snapshot.settings;
-        let pulses = self.pulses()?;
-        let quiet: Vec<AlertChange> = self.quiet_watch(&pulses)?.alerts;
-        let of_silence = quiet.iter().filter_map(|one| Some((&one.subject, one.alert.as_ref()?)));
-        let of_runs = snapshot
+        let last_heard = self.last_heard()?;
+        let quiet: Vec<AlertChange> = self.quiet_report(&last_heard)?.alerts;
+        let quiet_alerts = quiet.iter().filter_map(|item| Some((&item.subject, item.alert.as_ref()?)));
+        let other_alerts = snapshot
             .open()
-            .map(|one| (&one.subject, &one.alert))
+            .map(|item| (&item.subject, &item.alert))
             .filter(|(_, alert)| alert.kind != AlertKind::SourceQuiet);
-        let faults = of_silence.chain(of_runs).filter(|(_, alert)| alert.kind != AlertKind::UpstreamFailing);
-        let mut faults: Vec<(String, String)> =
-            faults.map(|(subject, alert)| (subject.clone(), alert.text.clone())).collect();
-        faults.extend(self.cut_off_runs()?.into_iter().map(|run| (format!("source/{}", run.input), run.text)));
+        let problems = quiet_alerts.chain(other_alerts).filter(|(_, alert)| alert.kind != AlertKind::UpstreamFailing);
+        let mut problems: Vec<(String, String)> =
+            problems.map(|(subject, alert)| (subject.clone(), alert.text.clone())).collect();
+        problems.extend(self.cut_off_runs()?.into_iter().map(|run| (format!("source/{}", run.input), run.text)));
         let inputs = settings.sources.iter().flat_map(|source| source.inputs.iter().map(move |input| (source, input)));
-        Ok(inputs.map(|(source, input)| InputState::of(source, input, &pulses, &faults)).collect())
+        Ok(inputs.map(|(source, input)| InputState::of(source, input, &last_heard, &problems)).collect())
     }
 
     fn database(&mut self) -> StoreResult<Database> {
@@ -198,18 +211,18 @@ impl ReadTxn<'_> {
         let now = self.now;
         let snapshot = self.snapshot(&settings)?;
         let times = self.channel_times()?;
-        let inputs = self.inputs_on(&snapshot)?;
+        let inputs = self.input_states(&snapshot)?;
         let channels = settings.alerting.channels.iter().map(|channel| {
             let subject = format!("channel/{}", channel.code);
-            let error = snapshot.open().find(|one| one.subject == subject).map(|one| one.alert.text.clone());
+            let error = snapshot.open().find(|item| item.subject == subject).map(|item| item.alert.text.clone());
             let code = channel.code.clone();
             let last_sent = times.get(&channel.code).and_then(|(sent, _)| *sent);
             ChannelState { code, kind: channel.kind.name(), ok: error.is_none(), last_sent, error }
         });
         let workers = self.beats()?.into_iter().map(|beat| WorkerState { ok: beat.is_alive(&settings, now), beat });
         let mut open: Vec<_> =
-            snapshot.open().map(|one| (std::cmp::Reverse(snapshot.severity(one)), one.alert.kind, one)).collect();
-        open.sort_by_key(|(severity, kind, one)| (*severity, *kind, one.id));
+            snapshot.open().map(|item| (std::cmp::Reverse(snapshot.severity(item)), item.alert.kind, item)).collect();
+        open.sort_by_key(|(severity, kind, item)| (*severity, *kind, item.id));
         let counts = open.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1));
         let mut status = Status {
             competition: settings.code.clone(),
@@ -223,9 +236,12 @@ impl ReadTxn<'_> {
             channels: channels.collect(),
             workers: workers.collect(),
             open_alerts: counts
-                .map(|run| AlertCount { kind: run[0].1, severity: run[0].0.0, count: run.len() })
+                .map(|group| {
+                    let (std::cmp::Reverse(severity), kind, _) = group[0];
+                    AlertCount { kind, severity, count: group.len() }
+                })
                 .collect(),
-            alerts: open.iter().take(MAX_ALERTS_SHOWN).map(|(.., one)| snapshot.shown(one)).collect(),
+            alerts: open.iter().take(MAX_ALERTS_SHOWN).map(|(.., item)| snapshot.shown(item)).collect(),
             silences: snapshot.silences.iter().filter(|silence| silence.until > now).cloned().collect(),
             on_duty: snapshot.on_duty.clone(),
             warnings: settings.gaps(),

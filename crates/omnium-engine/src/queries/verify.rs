@@ -18,26 +18,30 @@ use crate::db::{Row, params};
 use crate::publishing::files::{BuildCache, is_wanted};
 use crate::txn::ReadTxn;
 
-const RECORDS_AT_A_TIME: usize = 1_000;
-const FILES_AT_A_TIME: usize = 100;
+const RECORDS_PER_QUERY: usize = 1_000;
+const FILES_PER_QUERY: usize = 100;
 
+/// The result of checking one competition.
 #[derive(Clone, Debug, Serialize)]
 pub struct Verified {
     pub competition: String,
     pub seq: i64,
+    /// How many records were checked.
     pub records: usize,
+    /// How many files were checked.
     pub files: usize,
     pub faults: Vec<String>,
 }
 
 impl ReadTxn<'_> {
+    /// Checks every record, the index, the log's numbering and every stored file.
     pub fn verify(&mut self) -> StoreResult<Verified> {
         let settings = self.settings.clone();
         let mut verified =
             Verified { competition: settings.code.clone(), seq: self.seq, records: 0, files: 0, faults: Vec::new() };
         let mut index_keys = BTreeSet::new();
         for kind in Kind::ALL {
-            for records in self.records(*kind)?.chunks(RECORDS_AT_A_TIME) {
+            for records in self.records(*kind)?.chunks(RECORDS_PER_QUERY) {
                 for (record, record_state) in records.iter().zip(self.record_states(records)?) {
                     verified.faults.extend(verify::record(self, &settings, record, &record_state)?);
                     index_keys.extend(
@@ -59,19 +63,22 @@ impl ReadTxn<'_> {
         let sql = "SELECT count(*) FROM change WHERE competition = ?1
                    AND NOT EXISTS (SELECT 1 FROM record WHERE record.competition = ?1 AND record.record = change.record)";
         let orphans = self.db.number(sql, params![self.id])?;
-        verified.faults.extend((orphans > 0).then(|| format!("{orphans} changes belong to records that are missing")));
+        if orphans > 0 {
+            verified.faults.push(format!("{orphans} changes belong to records that are missing"));
+        }
         let sql = "SELECT count(*) FROM log AS entry WHERE competition = ?1 AND seq > 1 AND type <> 'adopt'
                    AND NOT EXISTS (SELECT 1 FROM log WHERE competition = ?1 AND seq = entry.seq - 1)";
         let last = self.db.number("SELECT max(seq) FROM log WHERE competition = ?1", params![self.id])?;
         let gaps = self.db.number(sql, params![self.id])? + i64::from(last != self.seq);
-        verified
-            .faults
-            .extend((gaps > 0).then(|| format!("the log is at {}, and lacks entries in {gaps} places", self.seq)));
+        if gaps > 0 {
+            verified.faults.push(format!("the log is at {}, and lacks entries in {gaps} places", self.seq));
+        }
         self.verify_files(&mut verified)?;
         Ok(verified)
     }
 
-    /// A file that is marked to be built again is behind, not wrong.
+    /// Compares each stored file with a full rebuild. A file that is marked to be built again is only behind, so its
+    /// bytes are not compared.
     fn verify_files(&mut self, verified: &mut Verified) -> StoreResult<()> {
         let settings = self.settings.clone();
         let names = self.db.texts("SELECT name FROM file WHERE competition = ?1 AND touched > 0", params![self.id])?;
@@ -79,7 +86,7 @@ impl ReadTxn<'_> {
         if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
             files.extend(feed::all_files(self, &settings)?.into_iter().filter(|file| is_wanted(&settings, file)));
         }
-        for files in Vec::from_iter(files).chunks(FILES_AT_A_TIME) {
+        for files in Vec::from_iter(files).chunks(FILES_PER_QUERY) {
             let sql =
                 "SELECT touched - built, digest, (SELECT body FROM file_body WHERE competition = ?1 AND name = ?2),
                            error FROM file WHERE competition = ?1 AND name = ?2";
@@ -92,7 +99,7 @@ impl ReadTxn<'_> {
                         continue;
                     }
                     verified.files += 1;
-                    if let Some(fault) = fault(stored.as_ref(), build(file)) {
+                    if let Some(fault) = file_fault(stored.as_ref(), build(file)) {
                         verified.faults.push(format!("{file}: {fault}"));
                     }
                 }
@@ -107,7 +114,7 @@ struct StoredCopy {
     is_marked: bool,
     digest: String,
     body: Option<String>,
-    /// Whether its last build failed.
+    /// Whether the file's last build failed.
     has_failed: bool,
 }
 
@@ -122,7 +129,8 @@ impl StoredCopy {
     }
 }
 
-fn fault(stored: Option<&StoredCopy>, built: Result<Rendered, Refusal>) -> Option<String> {
+/// Says what is wrong with a file, given its stored copy and a rebuild. A file that has no stored copy must be empty.
+fn file_fault(stored: Option<&StoredCopy>, built: Result<Rendered, Refusal>) -> Option<String> {
     let is_right = match (stored, built) {
         (_, Err(refusal)) => return Some(format!("it cannot be built: {}", refusal.cause)),
         (None, Ok(built)) => built.is_empty,

@@ -23,6 +23,7 @@ impl ReadTxn<'_> {
         Ok(())
     }
 
+    /// Lists the `rows_rejected` alerts that a `dismiss_rejected` would end. Any other command ends none.
     fn rejected_alerts_of(&mut self, command: &Command) -> StoreResult<Vec<AlertChange>> {
         let CommandArgs::DismissRejected { source } = &command.args else { return Ok(Vec::new()) };
         let (source, input) = split_source(source);
@@ -36,7 +37,7 @@ impl ReadTxn<'_> {
 
 impl WriteTxn<'_> {
     /// Resolves the alerts of sources and inputs that the settings no longer have.
-    pub(crate) fn resolve_alerts_of_the_removed(&mut self) -> StoreResult<()> {
+    pub(crate) fn resolve_alerts_of_removed_inputs(&mut self) -> StoreResult<()> {
         let settings = self.settings.clone();
         let inputs = settings
             .sources
@@ -53,21 +54,22 @@ impl WriteTxn<'_> {
         self.change_alerts(&gone.into_iter().map(|open| AlertChange { alert: None, ..open }).collect::<Vec<_>>())
     }
 
-    /// A channel that is new, or now leads elsewhere, has been told nothing. Its first digest is the next that is due.
+    /// Updates the stored channels after the settings have changed from `old`. A channel that is new, or now leads
+    /// elsewhere, has been told nothing. Its first digest is the next that falls due.
     pub(crate) fn follow_channels(&mut self, old: &Settings) -> StoreResult<()> {
         let settings = self.settings.clone();
         let id = self.id;
-        let leads_alike = |was: &Channel| {
+        let has_same_address = |was: &Channel| {
             settings.alerting.channel(&was.code).is_ok_and(|is| (&is.address, &is.kind) == (&was.address, &was.kind))
         };
-        for gone in old.alerting.channels.iter().filter(|was| !leads_alike(was)) {
+        for gone in old.alerting.channels.iter().filter(|was| !has_same_address(was)) {
             self.write("DELETE FROM notice WHERE competition = ?1 AND channel = ?2", params![id, &gone.code])?;
             self.write("DELETE FROM channel WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
             self.change_alerts(&[AlertChange::ending(channel_subject(&gone.code), AlertKind::ChannelFailing)])?;
         }
         self.write_each(
             "INSERT INTO channel (competition, code, digest) VALUES (?1, ?2, ?3) ON CONFLICT DO NOTHING",
-            settings.alerting.channels.iter().map(|channel| params![id, &channel.code, self.logged]).collect(),
+            settings.alerting.channels.iter().map(|channel| params![id, &channel.code, self.last_log_time]).collect(),
         )
     }
 

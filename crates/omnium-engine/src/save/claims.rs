@@ -5,7 +5,7 @@ use omnium_core::base::json::to_json;
 use omnium_core::decide::{ClaimWrite, SavedClaim};
 use omnium_core::state::claim::RepeatRange;
 
-use super::MAX_OF_LIVE_PLAY;
+use super::MAX_LIVE_PLAY_ITEMS;
 use crate::db::{SqlValue, TableKey, params};
 use crate::txn::WriteTxn;
 use crate::txn::keys::{ClaimRowKey, RepeatRangesKey};
@@ -20,7 +20,7 @@ const INSERT_RANGE: &str = "INSERT INTO span (competition, record, claim, epoch,
      VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8) ON CONFLICT DO NOTHING";
 const DELETE_RANGES: &str = "DELETE FROM span WHERE competition = ?1 AND record = ?2 AND claim = ?3";
 
-/// The columns `epoch, own, run, number, since`.
+/// Returns a repeat range as values for the columns `epoch, own, run, number, since`.
 fn range_columns(RepeatRange { last, first }: RepeatRange) -> Vec<SqlValue> {
     params![last.epoch, last.own, last.run, last.row, first]
 }
@@ -32,21 +32,21 @@ fn key(competition: i64, saved: &SavedClaim) -> ClaimRowKey<'_> {
 impl WriteTxn<'_> {
     pub(super) fn save_claims(&mut self, claims: &[SavedClaim]) -> StoreResult<()> {
         let competition = self.id;
-        let those_to = |write: ClaimWrite| claims.iter().filter(move |saved| saved.save == write);
-        for saved in those_to(ClaimWrite::New) {
+        let claims_to = |write: ClaimWrite| claims.iter().filter(move |saved| saved.save == write);
+        for saved in claims_to(ClaimWrite::New) {
             let claim = &saved.claim;
             let mut values = range_columns(claim.repeat_range());
             values.extend(params![&claim.source, &claim.input, to_json(&claim.body), &claim.page]);
             self.write_buffered(INSERT, key(competition, saved), values)?;
         }
-        for saved in those_to(ClaimWrite::Move) {
+        for saved in claims_to(ClaimWrite::Move) {
             self.write_buffered(MOVE, key(competition, saved), range_columns(saved.claim.repeat_range()))?;
         }
-        self.write_each(DELETE, those_to(ClaimWrite::Drop).map(|saved| key(competition, saved).params()).collect())?;
+        self.write_each(DELETE, claims_to(ClaimWrite::Drop).map(|saved| key(competition, saved).params()).collect())?;
         self.save_repeat_ranges(claims)?;
-        if claims.len() <= MAX_OF_LIVE_PLAY {
+        if claims.len() <= MAX_LIVE_PLAY_ITEMS {
             for saved in claims.iter().filter(|saved| saved.save != ClaimWrite::Drop) {
-                self.assume_claim(&saved.record, &saved.claim);
+                self.prime_claim_cache(&saved.record, &saved.claim);
             }
         }
         Ok(())

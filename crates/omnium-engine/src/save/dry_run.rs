@@ -16,25 +16,29 @@ use omnium_core::{Seq, decide, feed};
 
 use crate::txn::ReadTxn;
 
-/// A longer trial forgets what it has done so far, which bounds its memory. Its files are then all that it reached.
+/// A dry run forgets its earlier decisions after this many requests, which bounds its memory. It then cannot compare
+/// files, and lists every file that may be affected.
 const MAX_REQUESTS_IN_MEMORY: usize = 25;
 const MAX_BUILD_ERRORS: usize = 10;
 
+/// The effects that some requests would have, apart from their decisions.
 #[derive(Default)]
 pub(crate) struct DryRun {
-    /// The log's number after it.
+    /// The number that the log would reach.
     pub seq: Seq,
+    /// The names of the files that would change.
     pub files: Vec<String>,
-    /// Those that would be sent something, or be told to start again.
+    /// The codes of the destinations that would be sent something, or be made to start again.
     pub destinations: Vec<String>,
+    /// The reasons why files could then not be built.
     pub build_errors: Vec<String>,
 }
 
-/// A file's digest, and whether it is worth sending for the first time.
-type Outcome = Result<(Digest, bool), Refusal>;
+/// The result of building a file: its digest, and whether it is worth sending for the first time.
+type BuildOutcome = Result<(Digest, bool), Refusal>;
 
-/// `None` for a file that the settings do not have.
-fn outcomes(mut builder: FeedBuilder<'_>, names: &BTreeSet<String>) -> Vec<Option<Outcome>> {
+/// Builds each named file. The outcome is `None` for a file that the builder's settings do not have.
+fn build_all(mut builder: FeedBuilder<'_>, names: &BTreeSet<String>) -> Vec<Option<BuildOutcome>> {
     let outcome = |name: &String| {
         let file = builder.settings.file(name).ok()?;
         let built = builder.build(&file);
@@ -44,35 +48,36 @@ fn outcomes(mut builder: FeedBuilder<'_>, names: &BTreeSet<String>) -> Vec<Optio
 }
 
 impl ReadTxn<'_> {
-    /// With `only_held`, rows about records that do not exist are passed over.
+    /// Decides the requests in turn over an overlay, and hands each decision to `on_decision`. With `only_existing`, it
+    /// skips rows about records that do not exist. With `with_files`, it also works out which files and destinations
+    /// the changed records would affect.
     pub(crate) fn try_out(
         &mut self,
         requests: impl Iterator<Item = StoreResult<(Sender, Request)>>,
-        only_held: bool,
+        only_existing: bool,
         with_files: bool,
-        mut each: impl FnMut(Decision),
+        mut on_decision: impl FnMut(Decision),
     ) -> Result<DryRun, Refusal> {
         let formats = self.shared.formats;
         let check = &|settings: &Settings| formats.check(settings);
         let render = &|contents: Contents<'_>| formats.render(contents);
-        let now = self.log_time();
+        let now = self.next_log_time();
         let old = self.settings.clone();
         let mut settings = old.clone();
         let mut seq = self.seq;
-        let mut reached = BTreeSet::new();
-        let mut is_whole = true;
+        let mut affected_files = BTreeSet::new();
+        let mut has_all_decisions = true;
 
         let mut state = Overlay::new(self);
         for (index, request) in (1..).zip(requests) {
             let (sender, mut request) = request?;
             if index % MAX_REQUESTS_IN_MEMORY == 0 {
                 state.forget();
-                is_whole = false;
+                has_all_decisions = false;
             }
-            if let (Request::Rows(batch), true) = (&mut request, only_held) {
-                let mut record_states = state
-                    .record_states(&batch.rows.iter().map(|row| row.record.clone()).collect::<Vec<_>>())?
-                    .into_iter();
+            if only_existing && let Request::Rows(batch) = &mut request {
+                let records: Vec<_> = batch.rows.iter().map(|row| row.record.clone()).collect();
+                let mut record_states = state.record_states(&records)?.into_iter();
                 batch.rows.retain(|_| record_states.next().is_some_and(|record_state| record_state.exists()));
             }
             let decision = decide::decide(
@@ -84,24 +89,24 @@ impl ReadTxn<'_> {
             seq += i64::from(decision.is_logged(&request));
             settings = decision.settings.clone().unwrap_or(settings);
             if with_files {
-                reached.extend(feed::affected_files(&mut state, &settings, &decision.records)?);
+                affected_files.extend(feed::affected_files(&mut state, &settings, &decision.records)?);
             }
-            each(decision);
+            on_decision(decision);
         }
         if !settings.builds_all_like(&old) {
             let all = [feed::all_files(&mut state, &old)?, feed::all_files(&mut state, &settings)?];
-            reached.extend(all.into_iter().flatten().filter(|file| !settings.builds_like(&old, file)));
+            affected_files.extend(all.into_iter().flatten().filter(|file| !settings.builds_like(&old, file)));
         }
-        let names: BTreeSet<String> = reached.iter().map(FeedFile::to_string).collect();
+        let names: BTreeSet<String> = affected_files.iter().map(FeedFile::to_string).collect();
         let mut files = Vec::new();
         let mut build_errors = Vec::new();
-        if is_whole {
-            let after = outcomes(
+        if has_all_decisions {
+            let after = build_all(
                 FeedBuilder { state: &mut state, settings: &settings, render, cache: &mut RenderCache::default() },
                 &names,
             );
             state.forget();
-            let before = outcomes(
+            let before = build_all(
                 FeedBuilder { state: &mut state, settings: &old, render, cache: &mut RenderCache::default() },
                 &names,
             );

@@ -25,10 +25,12 @@ use crate::db::params;
 use crate::txn::keys::{CompetitionKey, IndexRowsKey, LogKey};
 use crate::txn::{ReadTxn, WriteTxn};
 
-/// Log times never go back, even if the clock does, so that a time names one place in the log.
-const MIN_STEP: SignedDuration = SignedDuration::from_micros(1);
-/// A decision with more records or claims is no live play, whose records are about to change again.
-const MAX_OF_LIVE_PLAY: usize = 8;
+/// The least time between two log entries. Log times rise even if the clock goes back, so that a time names one place
+/// in the log.
+const MIN_LOG_INTERVAL: SignedDuration = SignedDuration::from_micros(1);
+/// The most records or claims in a decision that counts as live play. Only those are cached when they are saved, since
+/// only they are likely to change again soon.
+const MAX_LIVE_PLAY_ITEMS: usize = 8;
 
 /// The details of a run's log entry.
 #[derive(Serialize)]
@@ -40,19 +42,18 @@ struct RunLogDetails<'a> {
 }
 
 impl ReadTxn<'_> {
-    pub(crate) fn log_time(&self) -> jiff::Timestamp {
-        self.now.max(self.logged.checked_add(MIN_STEP).unwrap_or(self.logged))
+    /// Returns the time that the next log entry gets.
+    pub(crate) fn next_log_time(&self) -> jiff::Timestamp {
+        self.now.max(self.last_log_time.checked_add(MIN_LOG_INTERVAL).unwrap_or(self.last_log_time))
     }
 
-    /// A log entry's type and details.
-    fn entry(&self, request: &Request, decision: &Decision) -> (&'static str, String) {
+    /// Returns the type and the details, as JSON, of a decision's log entry.
+    fn describe_log_entry(&self, request: &Request, decision: &Decision) -> (&'static str, String) {
         let (kind, mut details) = match request {
             Request::Command(command) => (command.kind.name(), command.members.clone()),
             Request::Rows(batch @ Batch { source, input, run, .. }) => {
-                return (
-                    if batch.only_retracts() { "retract" } else { "import" },
-                    to_json(&RunLogDetails { source, input, run }),
-                );
+                let kind = if batch.only_retracts() { "retract" } else { "import" };
+                return (kind, to_json(&RunLogDetails { source, input, run }));
             }
             Request::Apply { is_confirmed: true, .. } => {
                 ("apply", Map::from_iter([("confirm".to_owned(), true.into())]))
@@ -61,8 +62,12 @@ impl ReadTxn<'_> {
             Request::Adopt => ("adopt", Map::from_iter([("site".to_owned(), self.shared.site.as_str().into())])),
         };
         details.retain(|name, value| name != "reason" && *value != "");
-        details.extend(decision.settings.as_ref().map(|_| ("settings".to_owned(), json!(decision.setting_changes))));
-        details.extend(decision.waits.then(|| ("waiting".to_owned(), true.into())));
+        if decision.settings.is_some() {
+            details.insert("settings".to_owned(), json!(decision.setting_changes));
+        }
+        if decision.waits {
+            details.insert("waiting".to_owned(), true.into());
+        }
         if let ScorerVerdict::Refused(refusal) = &decision.verdict {
             details.insert("refused".to_owned(), refusal.cause.as_str().into());
         }
@@ -71,16 +76,18 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
+    /// Decides a request against the stored state. It writes nothing.
     pub(crate) fn decide(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
         let settings = self.settings.clone();
         let formats = self.shared.formats;
         let check = &|settings: &Settings| formats.check(settings);
-        let context = DecideContext { settings: &settings, sender, seq: self.seq, now: self.log_time(), check };
+        let context = DecideContext { settings: &settings, sender, seq: self.seq, now: self.next_log_time(), check };
         // The writer is the state here, so that the decision reads through the record cache.
         decide::decide(self, &context, request)
     }
 
-    /// The competition must have been locked since the decision was made.
+    /// Saves a decision and all that follows from it. The competition must have stayed locked since the decision was
+    /// made.
     pub(crate) fn save(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
         let settings = self.settings.clone();
         self.save_claims(&decision.claims)?;
@@ -91,7 +98,7 @@ impl WriteTxn<'_> {
             self.change_alerts(&decision.alerts)?;
             self.mark_files(&decision.records, &settings)?;
             if decision.settings.is_some() {
-                self.resolve_alerts_of_the_removed()?;
+                self.resolve_alerts_of_removed_inputs()?;
                 self.end_tokens_of_removed_sources(&settings, &decision.signed.by)?;
                 self.follow_destinations(&settings)?;
                 self.follow_channels(&settings)?;
@@ -104,20 +111,22 @@ impl WriteTxn<'_> {
         Ok(())
     }
 
-    pub(crate) fn carry_out(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
+    pub(crate) fn decide_and_save(&mut self, sender: &Sender, request: &Request) -> Result<Decision, Refusal> {
         let decision = self.decide(sender, request)?;
         self.save(request, &decision)?;
         Ok(decision)
     }
 
+    /// Appends a decision's log entry, and saves its settings if it has changed them.
     fn save_entry(&mut self, request: &Request, decision: &Decision) -> StoreResult<()> {
-        let (kind, details) = self.entry(request, decision);
+        let (kind, details) = self.describe_log_entry(request, decision);
         let signed = &decision.signed;
         self.seq = signed.seq;
-        self.logged = signed.time;
+        self.last_log_time = signed.time;
         self.write_buffered(
             "INSERT INTO log (competition, seq, time, sender, type, reason, details) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            LogKey { competition: self.id, seq: signed.seq }, params![signed.time, &signed.by, kind, signed.reason.as_ref(), details],
+            LogKey { competition: self.id, seq: signed.seq },
+            params![signed.time, &signed.by, kind, signed.reason.as_ref(), details],
         )?;
         self.write_buffered(
             "UPDATE competition SET seq = ?2, time = ?3 WHERE id = ?1",
@@ -158,6 +167,7 @@ impl WriteTxn<'_> {
     }
 }
 
+/// A change to one published value of one record.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[schemars(rename = "Change")]
 pub struct RecordChange {

@@ -13,12 +13,13 @@ const OPEN_ALERT: &str =
     "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
 
 impl ReadTxn<'_> {
+    /// Reads the unresolved alert that has a subject and cause.
     pub(crate) fn open_alert(&mut self, subject: &str, cause: &str) -> StoreResult<Option<Alert>> {
-        let held = self.db.query_cached(OPEN_ALERT, [AlertKey { competition: self.id, subject, cause }])?;
-        held.iter().flatten().next().map(|row| row.json(2)).transpose()
+        let stored = self.db.query_cached(OPEN_ALERT, [AlertKey { competition: self.id, subject, cause }])?;
+        stored.iter().flatten().next().map(|row| row.json(2)).transpose()
     }
 
-    /// The unresolved alerts of some kinds.
+    /// Reads the unresolved alerts of some kinds, including those that are yet to open.
     pub(crate) fn alerts_of(&mut self, kinds: &[AlertKind]) -> StoreResult<Vec<AlertChange>> {
         let sql = "SELECT subject, cause, body FROM alert WHERE kind = ?2 AND competition = ?1 AND resolved IS NULL";
         let rows =
@@ -29,7 +30,7 @@ impl ReadTxn<'_> {
             .collect()
     }
 
-    /// Ends each `flapping` alert whose value has been steady for long enough.
+    /// Returns the changes that end each `flapping` alert whose value has been steady for long enough.
     pub(crate) fn calmed_alerts(&mut self) -> StoreResult<Vec<AlertChange>> {
         let until = |open: &AlertChange| open.alert.as_ref()?.details.get("until")?.as_str()?.parse::<Timestamp>().ok();
         let open = self.alerts_of(&[AlertKind::Flapping])?.into_iter();
@@ -39,25 +40,29 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
+    /// Opens, updates or resolves an alert for each change. An alert that ends before it was due to open is deleted,
+    /// since nobody has seen it.
     pub(crate) fn change_alerts(&mut self, changes: &[AlertChange]) -> StoreResult<()> {
         let id = self.id;
-        let now = self.now.max(self.logged);
+        let now = self.now.max(self.last_log_time);
         let keys =
             changes.iter().map(|change| AlertKey { competition: id, subject: &change.subject, cause: &change.cause });
-        let held = self.db.query_cached(OPEN_ALERT, keys)?;
-        let (mut new, mut updated, mut resolved, mut never_shown) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
-        for (change, held) in changes.iter().zip(&held) {
-            match (&change.alert, held.first()) {
+        let stored = self.db.query_cached(OPEN_ALERT, keys)?;
+        let mut new = Vec::new();
+        let mut updated = Vec::new();
+        let mut resolved = Vec::new();
+        let mut never_shown = Vec::new();
+        for (change, stored) in changes.iter().zip(&stored) {
+            match (&change.alert, stored.first()) {
                 (None, None) => {}
-                (None, Some(held)) if held.time(1)? > now => never_shown.push(params![id, held.int(0)?]),
-                (None, Some(held)) => resolved.push(params![id, held.int(0)?, now]),
+                (None, Some(stored)) if stored.time(1)? > now => never_shown.push(params![id, stored.int(0)?]),
+                (None, Some(stored)) => resolved.push(params![id, stored.int(0)?, now]),
                 (Some(alert), None) => new.push((change, alert)),
-                (Some(alert), Some(held)) => {
-                    let earlier: Alert = held.json(2)?;
-                    let (alert, opens) = alert.clone().updating(&earlier, held.time(1)?, now);
-
+                (Some(alert), Some(stored)) => {
+                    let earlier: Alert = stored.json(2)?;
+                    let (alert, opens) = alert.clone().updating(&earlier, stored.time(1)?, now);
                     if alert != earlier {
-                        updated.push(params![id, held.int(0)?, opens, to_json(&alert)]);
+                        updated.push(params![id, stored.int(0)?, opens, to_json(&alert)]);
                     }
                 }
             }
@@ -69,9 +74,17 @@ impl WriteTxn<'_> {
         if new.is_empty() {
             return Ok(());
         }
-        let last = self.db.number("SELECT max(id) FROM alert WHERE competition = ?1", params![id])?;
-        let rows = (last + 1..).zip(new).map(|(number, (change, alert))| {
-            params![id, number, &change.subject, &change.cause, alert.kind.name(), alert.opens.max(now), to_json(alert)]
+        let last_id = self.db.number("SELECT max(id) FROM alert WHERE competition = ?1", params![id])?;
+        let rows = (last_id + 1..).zip(new).map(|(alert_id, (change, alert))| {
+            params![
+                id,
+                alert_id,
+                &change.subject,
+                &change.cause,
+                alert.kind.name(),
+                alert.opens.max(now),
+                to_json(alert)
+            ]
         });
         let sql = "INSERT INTO alert (competition, id, subject, cause, kind, opens, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
         self.write_each(sql, rows.collect())

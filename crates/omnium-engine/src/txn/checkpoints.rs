@@ -1,4 +1,5 @@
-//! Stores a scored fixture's older actions in rows of their own, so that the next one does not write them all again.
+//! Stores a scored fixture's older actions in rows of their own, so that saving a new action does not write them all
+//! again.
 
 use std::sync::Arc;
 
@@ -19,12 +20,13 @@ fn published_actions(record_state: &RecordState) -> &[Value] {
     record_state.published.as_ref().map(|published| published.rows(BuiltinField::Actions)).unwrap_or_default()
 }
 
-/// From the columns `sheet, published, seal`.
-fn as_stored(row: &Row) -> StoreResult<RecordState> {
+/// Reads a record state as it is stored, without its older actions, from the columns `sheet, published, seal`.
+fn read_truncated_state(row: &Row) -> StoreResult<RecordState> {
     Ok(RecordState { published: row.json(1)?, checkpoint: row.json(2)?, ..row.json(0)? })
 }
 
 impl ReadTxn<'_> {
+    /// Reads the actions that a record's checkpoint covers, of which there must be `count`.
     fn older_actions(&mut self, record: &RecordRef, count: usize) -> StoreResult<Vec<Value>> {
         let sql = "SELECT body FROM action WHERE competition = ?1 AND record = ?2 ORDER BY place";
         let rows = self.db.query(sql, params![self.id, record])?;
@@ -37,8 +39,9 @@ impl ReadTxn<'_> {
         rows.iter().map(|row| row.json(0)).collect()
     }
 
-    /// From the columns `sheet, published, sealed_source, sealed`.
-    pub(crate) fn snapshot_of(&mut self, record: &RecordRef, row: &Row) -> StoreResult<RecordState> {
+    /// Reads a record state from the columns `sheet, published, sealed_source, sealed`, and puts its older actions back
+    /// in.
+    pub(crate) fn whole_record_state(&mut self, record: &RecordRef, row: &Row) -> StoreResult<RecordState> {
         let mut record_state = RecordState { published: row.json(1)?, ..row.json(0)? };
         if let Some(source) = row.maybe_text(2)? {
             let older = self.older_actions(record, row.int(3)? as usize)?;
@@ -47,7 +50,7 @@ impl ReadTxn<'_> {
         Ok(record_state)
     }
 
-    /// From the columns `published, sealed`.
+    /// Reads a published record from the columns `published, sealed`, and puts its older actions back in.
     pub(crate) fn whole_published(&mut self, record: &RecordRef, row: &Row) -> StoreResult<Option<Arc<Published>>> {
         let mut published: Option<Published> = row.json(0)?;
         if let (Some(published), count @ 1..) = (&mut published, row.int(1)? as usize) {
@@ -56,36 +59,45 @@ impl ReadTxn<'_> {
         Ok(published.map(Arc::new))
     }
 
-    /// A fold that another version stored may not be readable. The whole sheet is then used, which stores a new one.
-    pub(crate) fn stored_record_state(
+    /// Reads a record's truncated state. Returns `None` if the record has no checkpoint, or an older action has one of
+    /// the `ids`. It also does so if another version of omnium stored a checkpoint that cannot be read. The caller then
+    /// uses the whole state, which stores a new checkpoint.
+    pub(crate) fn stored_truncated_state(
         &mut self,
         record: &RecordRef,
         ids: &[&str],
     ) -> StoreResult<Option<Arc<RecordState>>> {
         let sql = "SELECT sheet, published, seal FROM record WHERE competition = ?1 AND record = ?2 AND sealed > 0";
-        let Some(Ok(record_state)) = self.db.one(sql, params![self.id, record])?.as_ref().map(as_stored) else {
+        let Some(Ok(record_state)) = self.db.one(sql, params![self.id, record])?.as_ref().map(read_truncated_state)
+        else {
             return Ok(None);
         };
         let sql = "SELECT place FROM action WHERE competition = ?1 AND record = ?2 AND id = ?3";
         let found = self.db.query_each(sql, ids.iter().map(|id| params![self.id, record, *id]))?;
-        Ok(found.iter().all(Vec::is_empty).then(|| Arc::new(record_state)))
+        if found.iter().any(|rows| !rows.is_empty()) {
+            return Ok(None);
+        }
+        Ok(Some(Arc::new(record_state)))
     }
 }
 
 impl WriteTxn<'_> {
-    /// Brings the rows of older actions, of which there are `stored`, in line. Returns the sheet to store beside them.
-    pub(crate) fn checkpoint(&mut self, changed: &ChangedRecord, stored: usize) -> StoreResult<Arc<RecordState>> {
+    /// Updates the rows of a record's older actions, of which there are `stored_count` now. Returns the record state to
+    /// store beside them, which is truncated if it has a checkpoint.
+    pub(crate) fn checkpoint(&mut self, changed: &ChangedRecord, stored_count: usize) -> StoreResult<Arc<RecordState>> {
         let ChangedRecord { record, before, after, .. } = changed;
-        let cut = ActionCheckpoint::cut(&self.settings, after);
-        let (record_state, older) = cut.map_or((after.clone(), Vec::new()), |(short, older)| (Arc::new(short), older));
-        let first = after.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.count);
-        let same = published_actions(before).iter().zip(&older).take_while(|(was, is)| was == is).count();
-        let kept = stored.min(first + same);
-        if kept < stored {
+        let (record_state, older) = match ActionCheckpoint::cut(&self.settings, after) {
+            Some((truncated, older)) => (Arc::new(truncated), older),
+            None => (after.clone(), Vec::new()),
+        };
+        let first_place = after.checkpoint.as_ref().map_or(0, |checkpoint| checkpoint.count);
+        let unchanged_count = published_actions(before).iter().zip(&older).take_while(|(was, is)| was == is).count();
+        let kept_count = stored_count.min(first_place + unchanged_count);
+        if kept_count < stored_count {
             let sql = "DELETE FROM action WHERE competition = ?1 AND record = ?2 AND place >= ?3";
-            self.write(sql, params![self.id, record, kept])?;
+            self.write(sql, params![self.id, record, kept_count])?;
         }
-        let new = (first..).zip(&older).skip_while(|(place, _)| *place < kept);
+        let new = (first_place..).zip(&older).skip_while(|(place, _)| *place < kept_count);
         self.write_each(
             "INSERT INTO action (competition, record, place, id, body) VALUES (?1, ?2, ?3, ?4, ?5)",
             new.map(|(place, action)| params![self.id, record, place, Action(action).id(), to_json(action)]).collect(),

@@ -10,7 +10,7 @@ use omnium_core::state::index_key::IndexKey;
 
 use crate::db::{SqlValue, Table, TableKey, params};
 
-/// The row of one competition.
+/// The key of one competition's row.
 pub(crate) struct CompetitionKey {
     pub competition: i64,
 }
@@ -23,7 +23,7 @@ impl TableKey for CompetitionKey {
     }
 }
 
-/// One log entry.
+/// The key of one log entry.
 pub(crate) struct LogKey {
     pub competition: i64,
     pub seq: Seq,
@@ -37,7 +37,7 @@ impl TableKey for LogKey {
     }
 }
 
-/// The stored state of one record.
+/// The key of one record's stored state.
 pub(crate) struct RecordKey<'a> {
     pub competition: i64,
     pub record: &'a RecordRef,
@@ -51,7 +51,7 @@ impl TableKey for RecordKey<'_> {
     }
 }
 
-/// What one log entry changed in one record.
+/// The key of the change that one log entry made to one record.
 pub(crate) struct ChangeKey<'a> {
     pub competition: i64,
     pub record: &'a RecordRef,
@@ -66,7 +66,7 @@ impl TableKey for ChangeKey<'_> {
     }
 }
 
-/// One claim.
+/// The key of one claim.
 pub(crate) struct ClaimRowKey<'a> {
     pub competition: i64,
     pub record: &'a RecordRef,
@@ -81,7 +81,7 @@ impl TableKey for ClaimRowKey<'_> {
     }
 }
 
-/// The rows of the index that have one key.
+/// The key of all the index's rows for one index key.
 pub(crate) struct IndexRowsKey<'a> {
     pub competition: i64,
     pub key: &'a IndexKey,
@@ -95,7 +95,7 @@ impl TableKey for IndexRowsKey<'_> {
     }
 }
 
-/// One run.
+/// The key of one run.
 pub(crate) struct RunKey {
     pub competition: i64,
     pub id: i64,
@@ -109,7 +109,7 @@ impl TableKey for RunKey {
     }
 }
 
-/// One chunk of a run's archive.
+/// The key of one chunk of a run's archive.
 pub(crate) struct ChunkKey<'a> {
     pub competition: i64,
     pub name: &'a Digest,
@@ -123,7 +123,8 @@ impl TableKey for ChunkKey<'_> {
     }
 }
 
-/// When an input was last heard, on one fixture or, with an empty `record`, at all.
+/// The key of the row that says when an input was last heard about one fixture. An empty `record` stands for the input
+/// as a whole.
 pub(crate) struct HeartbeatKey<'a> {
     pub competition: i64,
     pub source: &'a SourceCode,
@@ -139,7 +140,7 @@ impl TableKey for HeartbeatKey<'_> {
     }
 }
 
-/// One stored feed file.
+/// The key of one stored feed file.
 pub(crate) struct FileKey<'a> {
     pub competition: i64,
     pub name: &'a str,
@@ -153,7 +154,7 @@ impl TableKey for FileKey<'_> {
     }
 }
 
-/// The use of one sender's idempotency key.
+/// The key of the row that records the use of one sender's idempotency key.
 pub(crate) struct IdempotencyKey<'a> {
     pub competition: i64,
     pub sender: &'a Sender,
@@ -168,7 +169,7 @@ impl TableKey for IdempotencyKey<'_> {
     }
 }
 
-/// The alerts with one subject and cause. Alerts are also read by kind, so their writes are never buffered.
+/// The key of the alerts with one subject and cause. Alerts are also read by kind, so their writes are never buffered.
 pub(crate) struct AlertKey<'a> {
     pub competition: i64,
     pub subject: &'a str,
@@ -183,7 +184,7 @@ impl TableKey for AlertKey<'_> {
     }
 }
 
-/// The alerts of one kind.
+/// The key of the alerts of one kind.
 pub(crate) struct AlertKindKey {
     pub competition: i64,
     pub kind: AlertKind,
@@ -197,7 +198,7 @@ impl TableKey for AlertKindKey {
     }
 }
 
-/// The earlier times at which one claim was made.
+/// The key of one claim's earlier repeat ranges.
 pub(crate) struct RepeatRangesKey<'a>(pub ClaimRowKey<'a>);
 
 impl TableKey for RepeatRangesKey<'_> {

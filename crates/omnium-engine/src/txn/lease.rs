@@ -10,15 +10,17 @@ use super::ReadTxn;
 use crate::Engine;
 use crate::db::params;
 
+/// One server's right to run one of a competition's workers.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Lease {
     pub worker: Worker,
-    /// Another holder has another, even if this one gets the lease back later.
+    /// A random number that identifies this holding of the lease. Each new holding gets a new term, even when a server
+    /// gets the lease back.
     pub(crate) term: i64,
 }
 
 impl ReadTxn<'_> {
-    /// One that has run out holds until another takes it.
+    /// Whether the lease is still held. A lease that has expired counts as held until another server takes it.
     pub(crate) fn holds(&mut self, lease: Lease) -> StoreResult<bool> {
         let sql = "SELECT term FROM worker WHERE competition = ?1 AND name = ?2";
         match self.db.one(sql, params![self.id, lease.worker.name()])? {
@@ -28,19 +30,16 @@ impl ReadTxn<'_> {
     }
 
     pub(crate) fn require_lease(&mut self, lease: Lease) -> Result<(), Refusal> {
-        let lost = || {
-            Refusal::new(
-                Code::WrongState,
-                format!("another server has taken {} over", lease.worker),
-                "it goes on there",
-            )
-        };
-        self.holds(lease)?.then_some(()).ok_or_else(lost)
+        if self.holds(lease)? {
+            return Ok(());
+        }
+        let cause = format!("another server has taken {} over", lease.worker);
+        Err(Refusal::new(Code::WrongState, cause, "it goes on there"))
     }
 }
 
 impl Engine {
-    /// The same engine, whose writes are refused once the lease has gone to another server.
+    /// Returns a clone of the engine whose writes are refused once the lease has gone to another server.
     pub fn under(&self, lease: Lease) -> Arc<Self> {
         Arc::new(Self { lease: Some(lease), ..self.clone() })
     }

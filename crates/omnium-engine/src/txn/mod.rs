@@ -1,4 +1,4 @@
-//! One competition at one moment: what the rules read, and what a write changes.
+//! Transactions on one competition: [`ReadTxn`], which the rules read through, and [`WriteTxn`], which also writes.
 
 mod alerts;
 mod checkpoints;
@@ -24,49 +24,56 @@ pub(crate) use self::write::{WriteTxn, WriterState};
 use crate::db::{Db, params};
 use crate::{Engine, Shared, lock};
 
-/// By competition, the settings last read and their digest. The digest is checked against the database on every use.
+/// The settings that were last read and their digest, by the competition's id. The digest is checked against the
+/// database on every use.
 pub(crate) type SettingsCache = Mutex<HashMap<i64, (String, Arc<Settings>)>>;
 
 /// One competition in one unchanging picture of the database. It can only read; [`WriteTxn`] adds the writes.
 pub struct ReadTxn<'a> {
     pub(crate) db: &'a mut Db,
     pub(crate) shared: &'a Shared,
+    /// The competition's id.
     pub(crate) id: i64,
+    /// The number of the last log entry.
     pub(crate) seq: Seq,
     /// The time of the last log entry.
-    pub(crate) logged: Timestamp,
+    pub(crate) last_log_time: Timestamp,
+    /// The time at which the competition was opened for this read or job.
     pub(crate) now: Timestamp,
     pub(crate) settings: Arc<Settings>,
-    /// The log entry that last changed them.
+    /// The log entry that last changed the settings.
     pub(crate) settings_seq: Seq,
-    /// It rises whenever a token may have ended or an account changed.
+    /// The access counter, which rises whenever a token may have ended or an account changed.
     pub(crate) access: i64,
-    /// Whether a record that is hidden now is absent from the past too.
+    /// Whether past reads leave out the records that are hidden now.
     pub(crate) conceals_hidden: bool,
 }
 
-/// Where a competition stands. Its members are those of a [`View`].
+/// A competition's row, with its settings. Each field means what it does in [`ReadTxn`].
 #[derive(Clone)]
 pub(crate) struct CompetitionRow {
     pub id: i64,
     pub seq: Seq,
-    pub logged: Timestamp,
+    pub last_log_time: Timestamp,
     pub settings: Arc<Settings>,
     pub settings_seq: Seq,
     pub access: i64,
 }
 
-/// All that tells whether a file, a token or settings that were looked up before still hold.
+/// A competition's counters and settings, which tell whether a cached file, token or setting is still valid.
 #[derive(Clone)]
 pub struct CompetitionVersion {
+    /// The number of the last log entry.
     pub seq: Seq,
-    /// It rises whenever a token may have ended or an account changed.
+    /// The access counter, which rises whenever a token may have ended or an account changed.
     pub access: i64,
     pub settings: Arc<Settings>,
+    /// The log entry that last changed the settings.
     pub(crate) settings_seq: Seq,
 }
 
 impl Engine {
+    /// Reads the competition's current version.
     pub fn head(&self, competition: &str) -> Result<CompetitionVersion, Refusal> {
         self.read(competition, |txn| {
             let ReadTxn { seq, access, settings_seq, .. } = *txn;
@@ -83,11 +90,12 @@ impl Engine {
         self.read_global(|db| read(&mut ReadTxn::open(db, &self.shared, competition)?))
     }
 
+    /// Runs `read` on one unchanging picture of the database, outside any competition.
     pub(crate) fn read_global<T>(&self, read: impl FnOnce(&mut Db) -> Result<T, Refusal>) -> Result<T, Refusal> {
         self.readers.snapshot(&self.shared.location, read)
     }
 
-    /// The codes of all competitions.
+    /// Lists the codes of all competitions.
     pub fn competitions(&self) -> Result<Vec<String>, Refusal> {
         self.read_global(|db| Ok(db.texts("SELECT code FROM competition ORDER BY code", Vec::new())?))
     }
@@ -97,6 +105,7 @@ impl Engine {
     }
 }
 
+/// Reads the settings that were in force after the log entry `seq`.
 pub(crate) fn settings_at(db: &mut Db, competition: i64, seq: Seq) -> StoreResult<Settings> {
     let sql = "SELECT saved FROM setting WHERE competition = ?1 AND seq <= ?2 ORDER BY seq DESC LIMIT 1";
     let row =
@@ -106,18 +115,21 @@ pub(crate) fn settings_at(db: &mut Db, competition: i64, seq: Seq) -> StoreResul
 }
 
 impl CompetitionRow {
+    /// Reads a competition's row. Its settings come from the cache if their digest is unchanged.
     pub fn read(db: &mut Db, shared: &Shared, code: &str) -> Result<Self, Refusal> {
         let sql = "SELECT id, seq, time, settings_digest, settings_seq, (SELECT access FROM omnium_format)
                    FROM competition WHERE code = ?1";
-        let Some(head) = db.one(sql, params![code])? else {
+        let Some(row) = db.one(sql, params![code])? else {
             let cause = format!("there is no competition {}", quote(code));
             return Err(Refusal::new(Code::NotFound, cause, "check its code; omnium apply FILE creates one"));
         };
-        let id = head.int(0)?;
-        let seq = head.int(1)?;
-        let digest = head.text(3)?;
-        let cached =
-            lock(&shared.settings).get(&id).filter(|(held, _)| held == digest).map(|(_, settings)| settings.clone());
+        let id = row.int(0)?;
+        let seq = row.int(1)?;
+        let digest = row.text(3)?;
+        let cached = lock(&shared.settings)
+            .get(&id)
+            .filter(|(cached_digest, _)| cached_digest == digest)
+            .map(|(_, settings)| settings.clone());
         let settings = match cached {
             Some(settings) => settings,
             None => {
@@ -126,7 +138,7 @@ impl CompetitionRow {
                 settings
             }
         };
-        Ok(Self { id, seq, logged: head.time(2)?, settings, settings_seq: head.int(4)?, access: head.int(5)? })
+        Ok(Self { id, seq, last_log_time: row.time(2)?, settings, settings_seq: row.int(4)?, access: row.int(5)? })
     }
 }
 
@@ -137,14 +149,14 @@ impl<'a> ReadTxn<'a> {
     }
 
     pub(crate) fn of(db: &'a mut Db, shared: &'a Shared, competition_row: CompetitionRow) -> Self {
-        let CompetitionRow { id, seq, logged, settings, settings_seq, access } = competition_row;
+        let CompetitionRow { id, seq, last_log_time, settings, settings_seq, access } = competition_row;
         Self {
             db,
             shared,
             id,
             seq,
-            logged,
-            now: whole_micros((shared.clock)()),
+            last_log_time,
+            now: truncate_to_micros((shared.clock)()),
             settings,
             settings_seq,
             access,
@@ -153,11 +165,11 @@ impl<'a> ReadTxn<'a> {
     }
 
     pub(crate) fn competition_row(&self) -> CompetitionRow {
-        let Self { id, seq, logged, settings_seq, access, .. } = *self;
-        CompetitionRow { id, seq, logged, settings: self.settings.clone(), settings_seq, access }
+        let Self { id, seq, last_log_time, settings_seq, access, .. } = *self;
+        CompetitionRow { id, seq, last_log_time, settings: self.settings.clone(), settings_seq, access }
     }
 
-    /// The log's number.
+    /// Returns the number of the last log entry.
     pub fn seq(&self) -> Seq {
         self.seq
     }
@@ -167,6 +179,7 @@ impl<'a> ReadTxn<'a> {
     }
 }
 
-pub(crate) fn whole_micros(time: Timestamp) -> Timestamp {
+/// Truncates a time to whole microseconds, which is what the database stores.
+pub(crate) fn truncate_to_micros(time: Timestamp) -> Timestamp {
     Timestamp::from_microsecond(time.as_microsecond()).unwrap_or(time)
 }

@@ -21,6 +21,7 @@ pub(crate) struct LogPosition {
     seq: Seq,
 }
 
+/// A record's state as the writer last saved it.
 pub(crate) struct CachedRecord {
     pub record_state: Arc<RecordState>,
     /// The size of the state as JSON.
@@ -29,11 +30,13 @@ pub(crate) struct CachedRecord {
     pub undo_bytes: usize,
 }
 
+/// The record states that one writer has saved, which are valid at one place in one competition's log.
 #[derive(Default)]
 pub(crate) struct RecordCache {
     /// Where the log stood when the writer last saved.
     position: LogPosition,
     records: HashMap<RecordRef, CachedRecord>,
+    /// The sum of the cached states' sizes as JSON.
     bytes: usize,
 }
 

@@ -1,4 +1,4 @@
-//! The store's answers to what the rules ask.
+//! Implements [`State`], through which the core's rules read the store, for both kinds of transaction.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -19,9 +19,9 @@ use super::keys::{ClaimRowKey, IndexRowsKey, RecordKey};
 use super::{ReadTxn, WriteTxn};
 use crate::db::{Row, params};
 
-const CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
+const SELECT_CLAIM: &str = "SELECT id, source, input, epoch, own, run, number, statement, since, page FROM claim
                       WHERE competition = ?1 AND record = ?2 AND id = ?3";
-const LAST_SAID: &str =
+const SELECT_LATEST_REPEAT_RANGE: &str =
     "SELECT epoch, own, run, number, since FROM claim WHERE competition = ?1 AND record = ?2 AND id = ?3";
 
 impl ReadTxn<'_> {
@@ -35,32 +35,33 @@ impl ReadTxn<'_> {
         Ok(answers.into_iter().map(|mut rows| rows.pop()).collect())
     }
 
+    /// Reads each record's columns `sheet, published, sealed_source, sealed, undo_bytes`.
     pub(crate) fn record_state_rows(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Row>>> {
         let sql = "SELECT sheet, published, sealed_source, sealed, undo_bytes FROM record WHERE competition = ?1 AND record = ?2";
         self.by_record(sql, records)
     }
 
-    /// Up to `limit` records of a kind whose ids come after `after`, published or not.
+    /// Lists up to `limit` records of a kind whose ids come after `after`, whether or not they are published.
     pub(crate) fn records_after(&mut self, kind: Kind, after: &str, limit: usize) -> StoreResult<Vec<RecordRef>> {
         let sql =
             "SELECT record FROM record WHERE competition = ?1 AND record > ?2 AND record < ?3 ORDER BY record LIMIT ?4";
-        // '0' is the character after '/'.
+        // The kind's records all sort before `{kind}0`, since '0' is the character after '/'.
         let rows = self.db.query(sql, params![self.id, format!("{kind}/{after}"), format!("{kind}0"), limit])?;
         rows.iter().map(|row| row.record(0)).collect()
     }
 }
 
 impl WriteTxn<'_> {
-    /// For a claim that has just been saved, which the record's next will ask for.
-    pub(crate) fn assume_claim(&mut self, record: &RecordRef, claim: &Claim) {
+    /// Puts a claim that has just been saved into the transaction cache, since the record's next claim will ask for it.
+    pub(crate) fn prime_claim_cache(&mut self, record: &RecordRef, claim: &Claim) {
         let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, body, since } = claim;
         let competition = self.id;
         let key = || ClaimRowKey { competition, record, id };
-        self.write_db().prime_cache(LAST_SAID, key(), params![*epoch, *own, *run, *row, *since]);
-        // Only a partial claim reads the one before it whole, and that is mostly partial too.
+        self.write_db().prime_cache(SELECT_LATEST_REPEAT_RANGE, key(), params![*epoch, *own, *run, *row, *since]);
+        // Only a partial claim reads the whole of the claim before it, and that one is usually partial too.
         if !body.partial.is_empty() {
             let row = params![id.as_str(), source, input, *epoch, *own, *run, *row, to_json(body), *since, page];
-            self.write_db().prime_cache(CLAIM, key(), row);
+            self.write_db().prime_cache(SELECT_CLAIM, key(), row);
         }
     }
 }
@@ -89,7 +90,7 @@ impl State for ReadTxn<'_> {
         let mut states = Vec::with_capacity(records.len());
         for (record, row) in records.iter().zip(self.record_state_rows(records)?) {
             states.push(Arc::new(match row {
-                Some(row) => self.snapshot_of(record, &row)?,
+                Some(row) => self.whole_record_state(record, &row)?,
                 None => RecordState::default(),
             }));
         }
@@ -97,25 +98,28 @@ impl State for ReadTxn<'_> {
     }
 
     fn truncated_state(&mut self, record: &RecordRef, ids: &[&str]) -> StoreResult<Option<Arc<RecordState>>> {
-        self.stored_record_state(record, ids)
+        self.stored_truncated_state(record, ids)
     }
 
     fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>> {
         let rows =
             self.by_record("SELECT published, sealed FROM record WHERE competition = ?1 AND record = ?2", records)?;
-        records
-            .iter()
-            .zip(rows)
-            .map(|(record, row)| row.map_or(Ok(None), |row| self.whole_published(record, &row)))
-            .collect()
+        let whole = |(record, row): (&RecordRef, Option<Row>)| match row {
+            Some(row) => self.whole_published(record, &row),
+            None => Ok(None),
+        };
+        records.iter().zip(rows).map(whole).collect()
     }
 
     fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>> {
-        self.by_claim(CLAIM, keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
+        self.by_claim(SELECT_CLAIM, keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 
     fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
-        self.by_claim(LAST_SAID, keys)?.iter().map(|rows| rows.first().map(repeat_range).transpose()).collect()
+        self.by_claim(SELECT_LATEST_REPEAT_RANGE, keys)?
+            .iter()
+            .map(|rows| rows.first().map(repeat_range).transpose())
+            .collect()
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {

@@ -18,7 +18,7 @@ use crate::db::{Db, Row, SqlValue, TableKey, WriteDb};
 /// never holds what was rolled back.
 #[derive(Default)]
 pub(crate) struct WriterState {
-    /// The competition that the open transaction locked last.
+    /// The cache for the competition that the open transaction locked last.
     pub locked: Option<LockCache>,
     pub records: RecordCache,
     /// Whether a job has marked a file to be built since the writer last committed.
@@ -31,9 +31,9 @@ pub(crate) struct LockCache {
     /// The highest id and the highest place of any run.
     pub newest_run: Option<(i64, i64)>,
     /// For each source and input, the place of its last run that has made claims.
-    pub last_spoken: HashMap<(SourceCode, String), i64>,
+    pub last_claiming_run: HashMap<(SourceCode, String), i64>,
     /// For each source, the fixtures for which it sends heartbeats.
-    pub beating: HashMap<SourceCode, Arc<BTreeSet<String>>>,
+    pub heartbeat_fixtures: HashMap<SourceCode, Arc<BTreeSet<String>>>,
 }
 
 /// One competition inside a writer's transaction. It can do all that a [`ReadTxn`] can, and write.
@@ -53,8 +53,8 @@ impl<'a> WriteTxn<'a> {
                 writer.locked = Some(LockCache {
                     competition_row: competition_row.clone(),
                     newest_run: None,
-                    last_spoken: HashMap::new(),
-                    beating: HashMap::new(),
+                    last_claiming_run: HashMap::new(),
+                    heartbeat_fixtures: HashMap::new(),
                 });
                 competition_row
             }
@@ -62,8 +62,8 @@ impl<'a> WriteTxn<'a> {
         Ok(Self { read: ReadTxn::of(db, shared, competition_row), writer })
     }
 
-    /// Writes without the competition's lock. It is for leases, which must not wait for a long command, and for a
-    /// competition that does not exist yet.
+    /// Allows writes without the competition's lock. It is for leases, which must not wait for a long command, and for
+    /// a competition that does not exist yet.
     pub fn without_lock(read: ReadTxn<'a>, writer: &'a mut WriterState) -> Self {
         Self { read, writer }
     }
@@ -79,7 +79,8 @@ impl<'a> WriteTxn<'a> {
         WriteDb::new(self.read.db)
     }
 
-    // These three repeat the connection's own, because Rust cannot borrow `self.db` and `self.id` apart through `Deref`.
+    // The methods below repeat the connection's own, because Rust cannot borrow `self.db` and `self.id` apart through
+    // `Deref`.
 
     pub fn query(&mut self, sql: &'static str, params: Vec<SqlValue>) -> StoreResult<Vec<Row>> {
         self.read.db.query(sql, params)

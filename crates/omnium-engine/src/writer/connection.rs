@@ -7,7 +7,7 @@ use crate::Shared;
 use crate::db::{Db, Location, WriteDb};
 use crate::txn::{ReadTxn, WriteTxn, WriterState};
 
-/// Dropping it undoes its open transaction, and forgets all that the transaction had cached.
+/// A writer's connection and caches. Dropping it undoes its open transaction, and forgets all that was cached.
 pub(crate) struct WriterConnection {
     pub db: Db,
     pub state: WriterState,
@@ -29,7 +29,7 @@ impl WriterConnection {
         Ok(Self { db, state: WriterState::default() })
     }
 
-    /// Waits for the pipeline's commit when no transaction is to follow it. `None` if the connection has failed.
+    /// Waits for the pipeline's commit when no transaction is to follow it. Returns `None` if that commit failed.
     pub(super) fn reclaim(self) -> Option<Self> {
         Some(Self { db: self.db.reclaim()?, state: self.state })
     }

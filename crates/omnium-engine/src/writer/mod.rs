@@ -1,4 +1,5 @@
-//! The one way to write. Jobs queue for a writer, and those that are waiting when it turns to them share one commit.
+//! The only way to write. Each write is a job in a writer's queue, and the jobs that are waiting together share one
+//! commit.
 
 mod commit_marker;
 mod connection;
@@ -24,27 +25,34 @@ use crate::{Engine, Shared, lock};
 
 const MAX_WAITING_JOBS: usize = 4_096;
 
-/// What a job is about to read, so that the store can be asked once for all the jobs of a commit.
+/// The data that a push is about to read, so that the writer can query it once for all the jobs of a commit. Only
+/// pushes have one, so it also tells a push from any other job.
 pub(crate) struct Prefetch {
     pub competition: String,
     pub source: SourceCode,
     pub claims: Vec<ClaimPrefetch>,
     pub idempotency: Option<Idempotency>,
-    /// Where its sender waits.
+    /// The runtime on which the push's sender waits for its answer.
     pub runtime: Handle,
 }
 
+/// A write that waits in a queue. The trait hides the types of a [`Task`]'s work and answer.
 trait Job: Send {
     fn prefetch(&self) -> Option<&Prefetch>;
-    /// An error undoes the transaction. A refusal is an answer, and has written nothing.
+    /// Runs the job in the open transaction, and keeps its answer. A refusal that has written nothing is an answer like
+    /// any other. An error means that the transaction must be undone, and the job may then be run again.
     fn run(&mut self, connection: &mut WriterConnection, shared: &Shared) -> StoreResult<()>;
+    /// Answers the job's sender, now that the transaction has ended. If `committed` is an error, that is the answer.
     fn finish(self: Box<Self>, committed: Result<(), Refusal>);
 }
 
+/// The one implementation of [`Job`].
 struct Task<T, F, R> {
     prefetch: Option<Prefetch>,
     work: F,
+    /// The result of the last run of `work`, which is held back until the commit.
     answer: Option<Result<T, Refusal>>,
+    /// The function that passes the answer to the sender.
     reply: R,
 }
 
@@ -58,12 +66,11 @@ where
     }
 
     fn run(&mut self, connection: &mut WriterConnection, shared: &Shared) -> StoreResult<()> {
-        let writes = connection.db.write_count();
+        let write_count_before = connection.db.write_count();
         match (self.work)(connection, shared) {
-            Err(refusal) if refusal.code == Code::Unavailable || connection.db.write_count() != writes => {
+            Err(refusal) if refusal.code == Code::Unavailable || connection.db.write_count() != write_count_before => {
                 return Err(StoreError(refusal.cause));
             }
-
             answer => self.answer = Some(answer),
         }
         Ok(())
@@ -79,16 +86,18 @@ pub(crate) fn writer_has_stopped() -> Refusal {
     StoreError("the writer has stopped".to_owned()).into()
 }
 
+/// One writer: the sending end of its queue, and its thread.
 struct WriterQueue {
     queue: SyncSender<Box<dyn Job>>,
     thread: JoinHandle<()>,
 }
 
-/// One writer for SQLite. For PostgreSQL, one for each competition, one for leases and one for the rest.
+/// The writers that have been started, by the name of their queue. SQLite has only one. PostgreSQL has one for each
+/// competition, one for leases, and one for all other writes.
 #[derive(Default)]
 pub(crate) struct Writers(Mutex<HashMap<String, WriterQueue>>);
 
-/// Waits for the writers to close their connections, so that SQLite folds its log into the file.
+/// Dropping the writers waits for them to close their connections, so that SQLite folds its log into the file.
 impl Drop for Writers {
     fn drop(&mut self) {
         for (_, WriterQueue { queue, thread }) in lock(&self.0).drain() {
@@ -99,17 +108,18 @@ impl Drop for Writers {
 }
 
 impl Engine {
-    /// Does not wait. `work` runs again, alone, if a job that shares its transaction fails.
+    /// Adds a job to a writer's queue, and starts that writer if need be. It does not wait: `reply` gets the answer
+    /// after the commit. `work` may run more than once, since it runs again if a transaction that it shares fails.
     pub(crate) fn enqueue<T: Send + 'static>(
         &self,
-        lane: &str,
+        queue_name: &str,
         prefetch: Option<Prefetch>,
         work: impl FnMut(&mut WriterConnection, &Shared) -> Result<T, Refusal> + Send + 'static,
         reply: impl FnOnce(Result<T, Refusal>) + Send + 'static,
     ) {
-        let lane = if self.shared.location.is_remote() { lane } else { "" };
+        let queue_name = if self.shared.location.is_remote() { queue_name } else { "" };
         let mut writers = lock(&self.writers.0);
-        let writer = writers.entry(lane.to_owned()).or_insert_with(|| {
+        let writer = writers.entry(queue_name.to_owned()).or_insert_with(|| {
             let (queue, jobs) = mpsc::sync_channel(MAX_WAITING_JOBS);
             let shared = Arc::clone(&self.shared);
             WriterQueue { queue, thread: std::thread::spawn(move || thread::serve(&shared, &jobs)) }
@@ -121,18 +131,19 @@ impl Engine {
         }
     }
 
+    /// Adds a job to a writer's queue, and blocks until the job is committed or has failed.
     pub(crate) fn submit<T: Send + 'static>(
         &self,
-        lane: &str,
+        queue_name: &str,
         work: impl FnMut(&mut WriterConnection, &Shared) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         let (reply, answer) = mpsc::sync_channel(1);
-        // The caller waits for this, and is gone only if its thread is.
-        self.enqueue(lane, None, work, move |answer| drop(reply.send(answer)));
+        // The send can fail only if the calling thread is gone, since that thread waits for the answer.
+        self.enqueue(queue_name, None, work, move |answer| drop(reply.send(answer)));
         answer.recv().unwrap_or_else(|_| Err(writer_has_stopped()))
     }
 
-    /// Writes what belongs to no competition: accounts, tokens and the like.
+    /// Writes data that belongs to no competition, such as accounts and tokens.
     pub(crate) fn write_global<T: Send + 'static>(
         &self,
         mut work: impl FnMut(&mut WriteDb<'_>, &Shared) -> Result<T, Refusal> + Send + 'static,
@@ -146,7 +157,7 @@ impl Engine {
         mut work: impl FnMut(&mut WriterConnection, &Shared) -> Result<T, Refusal> + Send + 'static,
     ) -> Result<T, Refusal> {
         self.submit("", move |connection, shared| {
-            let sql = connection.db.dialect().lock_the_rest;
+            let sql = connection.db.dialect().lock_global;
             connection.write_db().script(sql)?;
             // The lock cache holds the counter of changes to access, which this work may raise.
             connection.state.locked = None;
@@ -156,7 +167,8 @@ impl Engine {
         })
     }
 
-    /// Runs `work` with the competition locked. It must write nothing before it refuses.
+    /// Runs `work` with the competition locked, and blocks until the commit. `work` must not refuse after it has
+    /// written.
     pub(crate) fn write<T: Send + 'static>(
         &self,
         competition: &str,
@@ -170,7 +182,9 @@ impl Engine {
         let lease = self.lease;
         self.submit(competition, move |connection, shared| {
             let mut txn = connection.lock(shared, &code)?;
-            lease.iter().try_for_each(|lease| txn.require_lease(*lease))?;
+            if let Some(lease) = lease {
+                txn.require_lease(lease)?;
+            }
             work(&mut txn)
         })
     }

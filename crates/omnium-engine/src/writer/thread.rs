@@ -1,5 +1,22 @@
-//! A writer's thread: it takes the jobs that are waiting, runs them in one transaction, and answers after the commit.
-//! While pushes keep coming, a second thread makes each commit, while this one decides the jobs that come meanwhile.
+//! A writer's thread. It takes the jobs that are waiting, runs them in one transaction, and answers them after the
+//! commit.
+//!
+//! A transaction is committed in one of two ways:
+//!
+//! - **Directly.** The writer commits, answers the jobs, and only then turns to the next ones. This is the usual way.
+//! - **Through the pipeline,** while pushes keep coming. The writer hands the transaction to a second thread, the
+//!   commit thread, which commits it and answers its jobs. Meanwhile the writer runs the next jobs from its caches, and
+//!   those become the next transaction. At most one commit is in flight. `db/pipeline.rs` says how the two threads
+//!   share the connection.
+//!
+//! After any failure the connection is dropped, which undoes its transaction. What becomes of the jobs depends on where
+//! the failure came:
+//!
+//! - **Before `COMMIT`.** One job may be to blame, so each is run again in a transaction of its own. A job that fails
+//!   alone is answered with its error.
+//! - **In `COMMIT`.** The jobs are not run again, since they may have been saved. On PostgreSQL the [`CommitMarker`]
+//!   tells whether they were.
+//! - **While another commit was in flight.** The jobs that ran meanwhile go back to the front of the queue.
 
 use std::collections::VecDeque;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,300 +34,399 @@ use super::{Job, Prefetch, WriterConnection};
 use crate::Shared;
 use crate::db::{CommitError, PendingCommit};
 
-const MAX_JOBS_A_COMMIT: usize = 256;
-/// A commit that could start waits for no more jobs than this to be run.
-const JOBS_WORTH_A_COMMIT: usize = 16;
-/// Beside a commit. Far more would gather all the clients in one commit, and leave nothing to decide beside it.
-const JOBS_AT_A_TIME: usize = 8;
-const LOOK_FOR_JOBS_EVERY: Duration = Duration::from_micros(300);
-/// With fewer, running or waiting, the writer commits by itself.
-const MIN_PUSHES_TO_DEPART: usize = 3;
-const MAX_IDLE: Duration = Duration::from_secs(60);
+const MAX_JOBS_PER_COMMIT: usize = 256;
+/// Once the commit in flight has ended, the next transaction takes no more jobs if it has this many.
+const ENOUGH_JOBS_PER_COMMIT: usize = 16;
+/// How many jobs are run at a time while a commit is in flight. Far more would gather all the clients into one commit,
+/// and leave no job to run during it.
+const JOBS_PER_PIPELINE_STEP: usize = 8;
+/// How often a writer that is waiting for a commit looks for new jobs.
+const JOB_POLL_INTERVAL: Duration = Duration::from_micros(300);
+/// The fewest pushes, in the transaction and waiting, for which the pipeline is used.
+const MIN_PUSHES_FOR_PIPELINE: usize = 3;
+/// How long a writer on PostgreSQL keeps its connection without a job.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
 
 type Jobs = Vec<Box<dyn Job>>;
 
-/// Jobs that have run, and wait for their commit.
-struct Decided {
+/// The jobs of one transaction, which have run and wait for its commit.
+struct DecidedJobs {
     jobs: Jobs,
+    /// Whether any of the jobs has written.
     has_written: bool,
-    has_marked: bool,
-    /// As they were signed for it.
+    /// Whether any of the jobs has marked a file to be built.
+    has_marked_files: bool,
+    /// The commit marker that this transaction wrote if `has_written`, to look up if the commit's answer is lost.
     commit_marker: Option<CommitMarker>,
 }
 
-/// Jobs whose transaction has ended, and how. Dropping it answers them, so a runtime that stops loses no answer.
-struct Ended(Jobs, Result<(), Refusal>);
+/// Jobs whose transaction has ended. Dropping this answers them, so no answer is lost if it is given to a runtime that
+/// is stopping.
+struct FinishedJobs {
+    jobs: Jobs,
+    committed: Result<(), Refusal>,
+}
 
+/// The state of a writer's thread.
 struct Writer<'a> {
     shared: &'a Shared,
     queue: &'a Receiver<Box<dyn Job>>,
-    /// Taken from the queue, and not run yet.
+    /// The jobs that have been taken from the queue, and are yet to be run.
     waiting: VecDeque<Box<dyn Job>>,
-    kept: Option<WriterConnection>,
-    /// For a database that is reached over a connection which can break.
+    /// The connection, between two transactions.
+    idle_connection: Option<WriterConnection>,
+    /// The writer's commit marker. Only PostgreSQL needs one, since only its connections can break.
     commit_marker: Option<CommitMarker>,
-    pending_commits: Sender<(PendingCommit, Decided)>,
-    /// For each departure, the jobs that are to be run again.
-    returns: Receiver<Jobs>,
+    /// The channel that hands transactions to the commit thread.
+    pending_commits: Sender<(PendingCommit, DecidedJobs)>,
+    /// The commit thread's reports, one for each transaction that it was handed. A report lists the jobs that must be
+    /// run again, and is usually empty.
+    commit_reports: Receiver<Jobs>,
 }
 
+/// Runs a writer and its commit thread, until the queue is closed.
 pub(crate) fn serve(shared: &Shared, queue: &Receiver<Box<dyn Job>>) {
-    let (pending_commits, departed) = mpsc::channel::<(PendingCommit, Decided)>();
-    let (returned, returns) = mpsc::channel();
+    let (commit_sender, commit_receiver) = mpsc::channel();
+    let (report_sender, report_receiver) = mpsc::channel();
     let is_remote = shared.location.is_remote();
     std::thread::scope(|scope| {
-        scope.spawn(move || {
-            for (pending_commit, decided) in departed {
-                let committed =
-                    guarded(|| Ok(pending_commit.commit())).unwrap_or_else(|fault| Err(CommitError::InCommit(fault)));
-                let (ended, again) = decided.end(shared, committed);
-                drop(returned.send(again));
-                ended.answer_together();
-            }
-        });
+        scope.spawn(move || serve_commits(shared, commit_receiver, report_sender));
         let mut writer = Writer {
             shared,
             queue,
             waiting: VecDeque::new(),
-            kept: None,
+            idle_connection: None,
             commit_marker: is_remote.then(CommitMarker::new),
-            pending_commits,
-            returns,
+            pending_commits: commit_sender,
+            commit_reports: report_receiver,
         };
         loop {
-            match queue.recv_timeout(MAX_IDLE) {
-                Ok(first) => writer.commit_all(first),
-                // On PostgreSQL each competition has a writer, and those of past seasons must not use up its
-                // connections.
-                Err(RecvTimeoutError::Timeout) if is_remote => writer.hang_up(),
+            match queue.recv_timeout(IDLE_TIMEOUT) {
+                Ok(first) => writer.run_until_idle(first),
+                // On PostgreSQL each competition has a writer, and the writers of past seasons must not use up the
+                // server's connections.
+                Err(RecvTimeoutError::Timeout) if is_remote => writer.disconnect(),
                 Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return writer.hang_up(),
+                Err(RecvTimeoutError::Disconnected) => return writer.disconnect(),
             }
         }
     });
 }
 
-/// A panic undoes the transaction, as any other failure does.
-fn guarded<T>(work: impl FnOnce() -> StoreResult<T>) -> Result<T, Refusal> {
+/// Runs the commit thread, which commits each transaction that it is handed, reports to the writer, and answers the
+/// transaction's jobs.
+fn serve_commits(shared: &Shared, pending_commits: Receiver<(PendingCommit, DecidedJobs)>, reports: Sender<Jobs>) {
+    for (pending_commit, decided) in pending_commits {
+        let committed =
+            catch_panic(|| Ok(pending_commit.commit())).unwrap_or_else(|error| Err(CommitError::InCommit(error)));
+        let (finished, to_retry) = decided.resolve(shared, committed);
+        drop(reports.send(to_retry));
+        finished.answer_pushes_together();
+    }
+}
+
+/// Runs `work`, and turns a panic into an error, so that it undoes the transaction as any other failure does.
+fn catch_panic<T>(work: impl FnOnce() -> StoreResult<T>) -> Result<T, Refusal> {
     match catch_unwind(AssertUnwindSafe(work)) {
         Ok(done) => Ok(done?),
         Err(_) => Err(Refusal::internal()),
     }
 }
 
-/// What is read here is recalled when each job comes to it.
-fn read_ahead(connection: &mut WriterConnection, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResult<()> {
-    let mut all: Vec<&Prefetch> = jobs.iter().filter_map(|job| job.prefetch()).collect();
-    let [first, _, ..] = all[..] else { return Ok(()) };
-    all.retain(|one| one.competition == first.competition);
+/// Fills the transaction cache with what the pushes among `jobs` will read, using one query for all of them in place of
+/// one for each. It covers only the first push's competition, and does nothing for a single push.
+fn prefetch(connection: &mut WriterConnection, shared: &Shared, jobs: &[Box<dyn Job>]) -> StoreResult<()> {
+    let mut pushes: Vec<&Prefetch> = jobs.iter().filter_map(|job| job.prefetch()).collect();
+    let [first, _, ..] = pushes[..] else { return Ok(()) };
+    pushes.retain(|push| push.competition == first.competition);
     let mut txn = connection.lock(shared, &first.competition).map_err(|refusal| StoreError(refusal.cause))?;
-    let sender = |one: &Prefetch| sender::Sender::Source(one.source.clone());
-    let keyed: Vec<_> = all.iter().filter_map(|one| Some((sender(one), one.idempotency.as_ref()?))).collect();
-    txn.uses_of(keyed.iter().map(|(sender, key)| (sender, *key)))?;
-    let claims = all.iter().flat_map(|one| &one.claims);
-    decide::prefetch(&mut txn, &claims.collect::<Vec<_>>())
+    let mut keys = Vec::new();
+    for push in &pushes {
+        if let Some(idempotency) = &push.idempotency {
+            keys.push((sender::Sender::Source(push.source.clone()), idempotency));
+        }
+    }
+    txn.idempotency_rows(keys.iter().map(|(sender, key)| (sender, *key)))?;
+    let claims: Vec<_> = pushes.iter().flat_map(|push| &push.claims).collect();
+    decide::prefetch(&mut txn, &claims)
 }
 
-fn run(connection: &mut WriterConnection, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> StoreResult<()> {
-    read_ahead(connection, shared, jobs)?;
+/// Runs jobs in order, and stops at the first whose failure must undo the transaction.
+fn run_jobs(connection: &mut WriterConnection, shared: &Shared, jobs: &mut [Box<dyn Job>]) -> StoreResult<()> {
+    prefetch(connection, shared, jobs)?;
     jobs.iter_mut().try_for_each(|job| job.run(connection, shared))
 }
 
-impl Decided {
-    /// Gives back the jobs of a shared transaction that failed before its commit, since the fault may be one's alone.
-    fn end(self, shared: &Shared, committed: Result<(), CommitError>) -> (Ended, Jobs) {
-        let committed: Result<(), Refusal> = match (committed, self.commit_marker.filter(|_| self.has_written)) {
-            (Ok(()), _) => Ok(()),
-            (Err(CommitError::BeforeCommit(_)), _) if self.jobs.len() > 1 => {
-                return (Ended(Vec::new(), Ok(())), self.jobs);
+impl DecidedJobs {
+    /// Works out what the transaction's outcome means for its jobs, and signals a commit that has written. Returns the
+    /// jobs to answer, and the jobs to run again one by one.
+    fn resolve(self, shared: &Shared, committed: Result<(), CommitError>) -> (FinishedJobs, Jobs) {
+        let committed = match committed {
+            Ok(()) => Ok(()),
+            // Nothing was saved, and one job alone may be to blame.
+            Err(CommitError::BeforeCommit(_)) if self.jobs.len() > 1 => {
+                return (FinishedJobs { jobs: Vec::new(), committed: Ok(()) }, self.jobs);
             }
-            (Err(CommitError::InCommit(error)), Some(commit_marker)) => commit_marker.find_out(&shared.location, error),
-            (Err(CommitError::BeforeCommit(error) | CommitError::InCommit(error)), _) => Err(error),
+            Err(CommitError::BeforeCommit(error)) => Err(error),
+            Err(CommitError::InCommit(error)) => match self.commit_marker {
+                Some(commit_marker) if self.has_written => commit_marker.check_committed(&shared.location, error),
+                _ => Err(error),
+            },
         };
         shared.health.note(&committed.clone().map(|()| self.has_written));
         if committed.is_ok() && self.has_written {
             shared.commits.send_replace(());
             shared.own_commits.send_replace(());
-            if self.has_marked || self.jobs.iter().any(|job| job.prefetch().is_none()) {
+            if self.has_marked_files || self.jobs.iter().any(|job| job.prefetch().is_none()) {
                 shared.file_commits.send_replace(());
             }
         }
-        (Ended(self.jobs, committed), Vec::new())
+        (FinishedJobs { jobs: self.jobs, committed }, Vec::new())
     }
 }
 
-impl Ended {
-    /// Answers pushes from a task of their own runtime, which wakes one thread for them all.
-    fn answer_together(mut self) {
-        let Some(runtime) = self.0.iter().find_map(|job| Some(job.prefetch()?.runtime.clone())) else { return };
-        let pushes = Self(self.0.extract_if(.., |job| job.prefetch().is_some()).collect(), self.1.clone());
+impl FinishedJobs {
+    /// Answers the jobs. The pushes are answered from one task on their senders' runtime, which wakes one thread for
+    /// them all. The other jobs are answered here, when `self` is dropped.
+    fn answer_pushes_together(mut self) {
+        let Some(runtime) = self.jobs.iter().find_map(|job| Some(job.prefetch()?.runtime.clone())) else { return };
+        let jobs = self.jobs.extract_if(.., |job| job.prefetch().is_some()).collect();
+        let pushes = Self { jobs, committed: self.committed.clone() };
         runtime.spawn(async { drop(pushes) });
     }
 }
 
-impl Drop for Ended {
+impl Drop for FinishedJobs {
     fn drop(&mut self) {
-        self.0.drain(..).for_each(|job| job.finish(self.1.clone()));
+        for job in self.jobs.drain(..) {
+            job.finish(self.committed.clone());
+        }
     }
 }
 
 impl Writer<'_> {
-    fn fill_waiting(&mut self) {
-        self.waiting.extend(self.queue.try_iter().take(MAX_JOBS_A_COMMIT.saturating_sub(self.waiting.len())));
+    /// Runs and commits jobs, starting with `first`, until none is waiting.
+    fn run_until_idle(&mut self, first: Box<dyn Job>) {
+        self.waiting.push_back(first);
+        while !self.waiting.is_empty() {
+            self.fill_waiting();
+            let count = self.waiting.len().min(MAX_JOBS_PER_COMMIT);
+            let jobs = self.waiting.drain(..count).collect();
+            let mut open_transaction = self.begin_and_run(jobs);
+            while let Some((connection, decided)) = open_transaction {
+                open_transaction = self.commit_or_hand_off(connection, decided);
+            }
+        }
     }
 
-    fn hang_up(&mut self) {
-        if let (Some(commit_marker), Some(mut connection)) = (&mut self.commit_marker, self.kept.take()) {
+    /// Moves jobs from the queue to `waiting`, up to one commit's worth. It does not block.
+    fn fill_waiting(&mut self) {
+        let room = MAX_JOBS_PER_COMMIT.saturating_sub(self.waiting.len());
+        self.waiting.extend(self.queue.try_iter().take(room));
+    }
+
+    /// Closes the idle connection, after deleting the writer's commit marker if it has one.
+    fn disconnect(&mut self) {
+        let Some(mut connection) = self.idle_connection.take() else { return };
+        if let Some(commit_marker) = &self.commit_marker {
             commit_marker.delete(&mut connection.write_db());
         }
     }
 
-    /// Tells whether anything has been written since there were `writes`.
-    fn close(&mut self, connection: &mut WriterConnection, writes: u64) -> StoreResult<bool> {
-        let has_written = connection.db.write_count() != writes;
-        self.commit_marker
-            .iter_mut()
-            .filter(|_| has_written)
-            .try_for_each(|commit_marker| commit_marker.sign(&mut connection.write_db()))?;
-        connection.db.confirm().map(|()| has_written)
-    }
-
-    /// Begins a transaction, and runs the jobs in it. `None` if that has failed, and they have been dealt with.
-    fn begin(&mut self, mut jobs: Jobs) -> Option<(WriterConnection, Decided)> {
-        let shared = self.shared;
-        // A connection that failed is dropped, which undoes its transaction.
-        let ran = WriterConnection::begin(self.kept.take(), &shared.location).map_err(CommitError::during).and_then(
-            |mut connection| {
-                let writes = connection.db.write_count();
-                let ran = guarded(|| {
-                    run(&mut connection, shared, &mut jobs).and_then(|()| self.close(&mut connection, writes))
-                });
-                ran.map(|has_written| (connection, has_written)).map_err(CommitError::BeforeCommit)
-            },
-        );
-        match ran {
-            Ok((connection, has_written)) => return Some(self.decided(connection, jobs, has_written)),
-            Err(commit_error) => self
-                .end(Decided { jobs, has_written: false, has_marked: false, commit_marker: None }, Err(commit_error)),
-        }
-        None
-    }
-
-    fn decided(&self, mut connection: WriterConnection, jobs: Jobs, has_written: bool) -> (WriterConnection, Decided) {
-        let has_marked = std::mem::take(&mut connection.state.has_marked_files);
-        (connection, Decided { jobs, has_written, has_marked, commit_marker: self.commit_marker })
-    }
-
-    fn commit(&mut self, mut connection: WriterConnection, decided: Decided) {
-        let committed =
-            guarded(|| Ok(connection.db.commit())).unwrap_or_else(|fault| Err(CommitError::BeforeCommit(fault)));
-        self.kept = committed.is_ok().then_some(connection);
-        self.end(decided, committed);
-    }
-
-    fn end(&mut self, decided: Decided, committed: Result<(), CommitError>) {
-        let (ended, again) = decided.end(self.shared, committed);
-        drop(ended);
-        self.one_by_one(again);
-    }
-
-    fn one_by_one(&mut self, jobs: Jobs) {
-        for job in jobs {
-            if let Some((connection, decided)) = self.begin(vec![job]) {
-                self.commit(connection, decided);
-            }
-        }
-    }
-
-    /// Goes on until no job is waiting.
-    fn commit_all(&mut self, first: Box<dyn Job>) {
-        self.waiting.push_back(first);
-        while !self.waiting.is_empty() {
-            self.fill_waiting();
-            let jobs = self.waiting.drain(..self.waiting.len().min(MAX_JOBS_A_COMMIT)).collect();
-            let mut open = self.begin(jobs);
-            while let Some((connection, decided)) = open {
-                open = self.commit_and_go_on(connection, decided);
-            }
-        }
-    }
-
-    /// Gives the next transaction, if that has begun beside this commit.
-    fn commit_and_go_on(
-        &mut self,
-        mut connection: WriterConnection,
-        decided: Decided,
-    ) -> Option<(WriterConnection, Decided)> {
-        self.fill_waiting();
-        let pushes: Vec<_> = decided.jobs.iter().filter_map(|job| job.prefetch()).collect();
-        let is_busy =
-            pushes.len() + self.waiting.iter().filter(|job| job.prefetch().is_some()).count() >= MIN_PUSHES_TO_DEPART;
-        let Some(competition) = pushes.first().filter(|_| is_busy).map(|push| push.competition.clone()) else {
-            self.commit(connection, decided);
-            return None;
-        };
-        connection.db.seek_read_connection(&self.shared.location);
-        match guarded(|| connection.db.hand_off_commit(&competition)) {
-            Ok(pending_commit) => {
-                drop(self.pending_commits.send((pending_commit, decided)));
-                self.go_on(connection)
-            }
+    /// Begins a transaction, runs the jobs in it, and returns it ready to commit. Returns `None` if that fails; each
+    /// job has then been answered, or run again alone.
+    fn begin_and_run(&mut self, mut jobs: Jobs) -> Option<(WriterConnection, DecidedJobs)> {
+        match self.try_begin_and_run(&mut jobs) {
+            Ok((connection, has_written)) => Some(self.open_transaction(connection, jobs, has_written)),
             Err(error) => {
-                drop(connection);
-                self.end(decided, Err(CommitError::BeforeCommit(error)));
+                let failed = DecidedJobs { jobs, has_written: false, has_marked_files: false, commit_marker: None };
+                self.answer_or_retry(failed, Err(error));
                 None
             }
         }
     }
 
-    /// After a departure. Gives the next transaction, unless no job has come or one of the two has failed.
-    fn go_on(&mut self, mut connection: WriterConnection) -> Option<(WriterConnection, Decided)> {
-        let mut jobs = Jobs::new();
-        let mut failed = None;
-        let ran = guarded(|| self.run_beside(&mut connection, &mut jobs, &mut failed));
-        let connection = ran.is_ok().then_some(connection);
-        let failed = failed.unwrap_or_else(|| self.returns.recv().unwrap_or_default());
-        match (connection, ran) {
-            (Some(connection), Ok(has_written)) if !jobs.is_empty() => {
-                return Some(self.decided(connection, jobs, has_written));
-            }
-            (connection, _) => self.kept = connection.and_then(WriterConnection::reclaim),
+    /// Begins a transaction, and runs the jobs in it. Returns the connection, and whether the jobs have written. On a
+    /// failure the connection is dropped, which undoes the transaction.
+    fn try_begin_and_run(&mut self, jobs: &mut Jobs) -> Result<(WriterConnection, bool), CommitError> {
+        let shared = self.shared;
+        // A failure to begin is no job's fault. It is reported as `InCommit`, so that the jobs are not run again.
+        let mut connection =
+            WriterConnection::begin(self.idle_connection.take(), &shared.location).map_err(CommitError::during)?;
+        let write_count_before = connection.db.write_count();
+        let ran = catch_panic(|| {
+            run_jobs(&mut connection, shared, jobs)?;
+            self.prepare_commit(&mut connection, write_count_before)
+        });
+        let has_written = ran.map_err(CommitError::BeforeCommit)?;
+        Ok((connection, has_written))
+    }
+
+    /// Makes a transaction ready to commit, once its jobs have run: it writes the commit marker, and checks that any
+    /// commit in flight has left the jobs' decisions valid. Returns whether the jobs have written.
+    fn prepare_commit(&mut self, connection: &mut WriterConnection, write_count_before: u64) -> StoreResult<bool> {
+        let has_written = connection.db.write_count() != write_count_before;
+        if has_written && let Some(commit_marker) = &mut self.commit_marker {
+            commit_marker.write_next(&mut connection.write_db())?;
         }
-        self.one_by_one(failed);
-        jobs.into_iter().rev().for_each(|job| self.waiting.push_front(job));
+        connection.db.confirm()?;
+        Ok(has_written)
+    }
+
+    /// Pairs the connection of a transaction that is ready to commit with the jobs that ran in it.
+    fn open_transaction(
+        &self,
+        mut connection: WriterConnection,
+        jobs: Jobs,
+        has_written: bool,
+    ) -> (WriterConnection, DecidedJobs) {
+        let has_marked_files = std::mem::take(&mut connection.state.has_marked_files);
+        (connection, DecidedJobs { jobs, has_written, has_marked_files, commit_marker: self.commit_marker })
+    }
+
+    /// Commits a transaction: through the pipeline if enough pushes are coming, and otherwise directly. Returns the
+    /// next transaction, if one has been made ready during the commit.
+    fn commit_or_hand_off(
+        &mut self,
+        mut connection: WriterConnection,
+        decided: DecidedJobs,
+    ) -> Option<(WriterConnection, DecidedJobs)> {
+        self.fill_waiting();
+        let Some(competition) = self.competition_to_pipeline(&decided) else {
+            self.commit_directly(connection, decided);
+            return None;
+        };
+        connection.db.poll_read_connection(&self.shared.location);
+        match catch_panic(|| connection.db.hand_off_commit(&competition)) {
+            Ok(pending_commit) => {
+                drop(self.pending_commits.send((pending_commit, decided)));
+                self.prepare_next_during_commit(connection)
+            }
+            Err(error) => {
+                drop(connection);
+                self.answer_or_retry(decided, Err(CommitError::BeforeCommit(error)));
+                None
+            }
+        }
+    }
+
+    /// Returns the competition of the transaction's first push, if there are enough pushes to use the pipeline.
+    fn competition_to_pipeline(&self, decided: &DecidedJobs) -> Option<String> {
+        let first_push = decided.jobs.iter().find_map(|job| job.prefetch())?;
+        let push_count = decided.jobs.iter().chain(&self.waiting).filter(|job| job.prefetch().is_some()).count();
+        if push_count < MIN_PUSHES_FOR_PIPELINE {
+            return None;
+        }
+        Some(first_push.competition.clone())
+    }
+
+    /// Commits a transaction on this thread, and then answers or retries its jobs.
+    fn commit_directly(&mut self, mut connection: WriterConnection, decided: DecidedJobs) {
+        let committed =
+            catch_panic(|| Ok(connection.db.commit())).unwrap_or_else(|error| Err(CommitError::BeforeCommit(error)));
+        if committed.is_ok() {
+            self.idle_connection = Some(connection);
+        } else {
+            // The connection must go first: a retry, or a look-up of the commit marker, would wait for its locks.
+            drop(connection);
+        }
+        self.answer_or_retry(decided, committed);
+    }
+
+    /// Answers the jobs of a transaction that has ended on this thread, or runs them again one by one.
+    fn answer_or_retry(&mut self, decided: DecidedJobs, committed: Result<(), CommitError>) {
+        let (finished, to_retry) = decided.resolve(self.shared, committed);
+        drop(finished);
+        self.retry_one_by_one(to_retry);
+    }
+
+    /// Runs and commits each job in a transaction of its own.
+    fn retry_one_by_one(&mut self, jobs: Jobs) {
+        for job in jobs {
+            if let Some((connection, decided)) = self.begin_and_run(vec![job]) {
+                self.commit_directly(connection, decided);
+            }
+        }
+    }
+
+    /// Makes the next transaction ready while the commit thread commits the last, and waits for that commit to end.
+    /// Returns `None` if no job has come, or if either transaction has failed.
+    fn prepare_next_during_commit(
+        &mut self,
+        mut connection: WriterConnection,
+    ) -> Option<(WriterConnection, DecidedJobs)> {
+        let mut jobs = Jobs::new();
+        let mut report = None;
+        let ran = match catch_panic(|| self.run_jobs_during_commit(&mut connection, &mut jobs, &mut report)) {
+            Ok(has_written) => Some((connection, has_written)),
+            Err(_) => {
+                drop(connection);
+                None
+            }
+        };
+        let to_retry = report.unwrap_or_else(|| self.commit_reports.recv().unwrap_or_default());
+        if let Some((connection, has_written)) = ran {
+            if !jobs.is_empty() {
+                // These jobs were confirmed, so the commit succeeded and has left nothing to retry.
+                return Some(self.open_transaction(connection, jobs, has_written));
+            }
+            self.idle_connection = connection.reclaim();
+        }
+        // The jobs keep their order: first those of a commit that failed, and then those that ran during it.
+        self.retry_one_by_one(to_retry);
+        for job in jobs.into_iter().rev() {
+            self.waiting.push_front(job);
+        }
         None
     }
 
-    fn returned_within(&self, wait: Duration) -> Option<Jobs> {
-        match self.returns.recv_timeout(wait) {
-            Err(RecvTimeoutError::Timeout) => None,
-            returned => Some(returned.unwrap_or_default()),
-        }
-    }
-
-    /// Runs jobs as they come, and adds them to `jobs`, until the departure has `returned`.
-    fn run_beside(
+    /// Runs jobs as they come while a commit is in flight, and prepares their own commit. Returns whether they have
+    /// written.
+    ///
+    /// It adds each job that it takes to `jobs`, and puts the commit thread's report in `report` if that comes. The
+    /// caller owns both, so that they outlast an error or a panic.
+    fn run_jobs_during_commit(
         &mut self,
         connection: &mut WriterConnection,
         jobs: &mut Jobs,
-        returned: &mut Option<Jobs>,
+        report: &mut Option<Jobs>,
     ) -> StoreResult<bool> {
-        let writes = connection.db.write_count();
+        let write_count_before = connection.db.write_count();
         loop {
-            *returned = returned.take().or_else(|| self.returned_within(Duration::ZERO));
+            if report.is_none() {
+                *report = self.wait_for_report(Duration::ZERO);
+            }
             self.fill_waiting();
-            let is_enough = jobs.len() >= if returned.is_some() { JOBS_WORTH_A_COMMIT } else { MAX_JOBS_A_COMMIT };
-            if is_enough || self.waiting.is_empty() && (returned.is_some() || !connection.db.is_away()) {
+            let max_jobs = if report.is_some() { ENOUGH_JOBS_PER_COMMIT } else { MAX_JOBS_PER_COMMIT };
+            if jobs.len() >= max_jobs {
                 break;
             }
             if self.waiting.is_empty() {
-                *returned = self.returned_within(LOOK_FOR_JOBS_EVERY);
+                // A job that needed the connection has waited for the commit, and may have it ahead of the report.
+                let has_commit_ended = report.is_some() || !connection.db.is_handed_off();
+                if has_commit_ended {
+                    break;
+                }
+                *report = self.wait_for_report(JOB_POLL_INTERVAL);
                 continue;
             }
-            let first = jobs.len();
-            jobs.extend(self.waiting.drain(..JOBS_AT_A_TIME.min(self.waiting.len())));
-            run(connection, self.shared, &mut jobs[first..])?;
+            let first_new = jobs.len();
+            let count = self.waiting.len().min(JOBS_PER_PIPELINE_STEP);
+            jobs.extend(self.waiting.drain(..count));
+            run_jobs(connection, self.shared, &mut jobs[first_new..])?;
         }
-        if jobs.is_empty() { Ok(false) } else { self.close(connection, writes) }
+        if jobs.is_empty() {
+            return Ok(false);
+        }
+        self.prepare_commit(connection, write_count_before)
+    }
+
+    /// Waits up to `timeout` for the commit thread's report. Returns `None` if the commit is still in flight.
+    fn wait_for_report(&self, timeout: Duration) -> Option<Jobs> {
+        match self.commit_reports.recv_timeout(timeout) {
+            Ok(to_retry) => Some(to_retry),
+            Err(RecvTimeoutError::Timeout) => None,
+            Err(RecvTimeoutError::Disconnected) => Some(Jobs::new()),
+        }
     }
 }

@@ -1,4 +1,5 @@
-//! A `postgres://` URL, and how to reach what it names. `sslmode` and `sslrootcert` mean what they mean to libpq.
+//! Parses a `postgres://` URL, and connects to the database that it names. `sslmode` and `sslrootcert` mean what they
+//! mean to libpq.
 
 use std::path::PathBuf;
 
@@ -22,6 +23,7 @@ pub(in crate::db) struct Address {
     tls: MakeRustlsConnect,
 }
 
+/// Works out from `sslmode` and `sslrootcert` whether to use TLS, and which certificates to trust.
 fn trust(mode: &str, roots: Option<&str>) -> Result<(SslMode, TlsTrust), InputError> {
     let file = roots.filter(|roots| *roots != "system").map(PathBuf::from);
     match (mode, file) {
@@ -44,30 +46,34 @@ fn trust(mode: &str, roots: Option<&str>) -> Result<(SslMode, TlsTrust), InputEr
 
 impl Address {
     pub fn parse(url: &str, tls: TlsClient) -> Result<Self, InputError> {
-        // A password may hold a question mark.
+        // The query is looked for after the `@`, since a password may hold a question mark.
         let host = url.find('@').unwrap_or(0);
         let (base, query) = url.split_at(url[host..].find('?').map_or(url.len(), |mark| host + mark));
         let mut pairs: Vec<&str> = query.trim_start_matches('?').split('&').filter(|pair| !pair.is_empty()).collect();
-        let [mode, roots] = ["sslmode=", "sslrootcert="].map(|name| {
+        let mut take_parameter = |name: &str| {
             let last = pairs.extract_if(.., |pair| pair.starts_with(name)).last();
             last.map(|pair| percent_decode_str(&pair[name.len()..]).decode_utf8_lossy())
-        });
+        };
+        let mode = take_parameter("sslmode=");
+        let roots = take_parameter("sslrootcert=");
         if pairs.iter().any(|pair| pair.starts_with("sslcert=") || pair.starts_with("sslkey=")) {
             return Err(InputError::new("omnium cannot sign in to PostgreSQL with a certificate", "use a password"));
         }
-        let usual = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
-        let (mode, trust) = trust(mode.as_deref().unwrap_or(usual), roots.as_deref())?;
-        // The URL may hold a password, and so may the parser's complaint.
+        let default_mode = if roots.as_deref() == Some("system") { "verify-full" } else { "prefer" };
+        let (mode, trust) = trust(mode.as_deref().unwrap_or(default_mode), roots.as_deref())?;
+        // The error shows neither the URL nor the parser's message, since both may hold a password.
         let config = format!("{base}?{}", pairs.join("&")).parse::<Config>();
         let mut config = config.map_err(|_| InputError::new("the database URL cannot be read", URL_HINT))?;
         config.ssl_mode(mode).application_name("omnium");
         Ok(Self { config, tls: MakeRustlsConnect::new(tls(&trust, "sslrootcert")?) })
     }
 
+    /// Returns the database's name, which defaults to the user's.
     pub fn name(&self) -> &str {
         self.config.get_dbname().or(self.config.get_user()).unwrap_or_default()
     }
 
+    /// Returns `HOST:PORT/DATABASE`.
     pub fn site(&self) -> String {
         let config = &self.config;
         let host = match (config.get_hosts().first(), config.get_hostaddrs().first()) {
@@ -78,8 +84,8 @@ impl Address {
         format!("{host}:{}/{}", config.get_ports().first().unwrap_or(&5432), self.name())
     }
 
-    /// Another database of the same server.
-    pub(super) fn beside(&self, name: &str) -> Self {
+    /// Returns the address of another database on the same server.
+    pub(super) fn with_database(&self, name: &str) -> Self {
         let mut other = self.clone();
         other.config.dbname(name);
         other

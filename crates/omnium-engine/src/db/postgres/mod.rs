@@ -1,4 +1,4 @@
-//! PostgreSQL. The calls of one statement go down the wire together, without waiting for each answer.
+//! The PostgreSQL driver. It sends the calls of one statement together, without waiting for each answer.
 
 mod address;
 pub(crate) mod notify;
@@ -18,11 +18,11 @@ use tokio_postgres::{Client, Error, Statement};
 pub(super) use self::address::Address;
 use super::{Calls, Dialect, Driver, Row, SqlValue};
 
-const CONNECT_LIMIT: Duration = Duration::from_secs(10);
-/// A server that has stopped answering must not hold a writer for ever.
-const ANSWER_LIMIT: Duration = Duration::from_secs(60);
-/// Fewer are quicker one by one.
-const MIN_CALLS_AS_ONE: usize = 3;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// The longest wait for an answer, so that a server which has stopped answering does not hold a writer for ever.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(60);
+/// The fewest calls that are merged into one with [`unnest_batch`]. Fewer are quicker one by one.
+const MIN_CALLS_PER_UNNEST: usize = 3;
 const MAX_CALLS_IN_FLIGHT: usize = 2_000;
 
 const DIALECT: Dialect = Dialect {
@@ -33,8 +33,8 @@ const DIALECT: Dialect = Dialect {
         "SELECT locks + 1, (SELECT access FROM omnium_format) FROM competition WHERE code = ?1",
         "UPDATE competition SET locks = locks + 1 WHERE code = ?1 RETURNING locks, (SELECT access FROM omnium_format)",
     ],
-    // The number is "omnium" in ASCII.
-    lock_the_rest: "SELECT pg_advisory_xact_lock(122515794064749)",
+    // The lock's number is "omnium" in ASCII.
+    lock_global: "SELECT pg_advisory_xact_lock(122515794064749)",
     // A server that is paused in the middle of a message is not idle, so no time limit of PostgreSQL's own ends it.
     end_stalled: Some(
         "SELECT CAST(pg_terminate_backend(pid) AS TEXT) FROM pg_stat_activity
@@ -52,62 +52,73 @@ const DIALECT: Dialect = Dialect {
     ],
 };
 
-/// Every statement looks rows up by key. A plan made while a table was empty would go on scanning it as it grows.
-const SESSION: &str = "SET lock_timeout = '30s'; SET enable_seqscan = off; SET jit = off;
+/// The settings of each new connection. Sequential scans are off because every statement looks rows up by key, and a
+/// plan that was made while a table was empty would go on scanning it as it grows.
+const SESSION_SETTINGS: &str = "SET lock_timeout = '30s'; SET enable_seqscan = off; SET jit = off;
     SET plan_cache_mode = force_generic_plan;
     SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'";
 
 pub(super) struct Postgres {
     client: Client,
+    /// The prepared statements, by their SQL.
     statements: HashMap<String, Statement>,
+    /// The runtime that drives the connection. It is `None` only while this is being dropped.
     runtime: Option<Runtime>,
 }
 
-fn failed(error: Error) -> StoreError {
+fn store_error(error: Error) -> StoreError {
     let cause = error.as_db_error().map(|error| error.message().to_owned());
     let cause = cause.or_else(|| error.source().map(|source| format!("{error}: {source}")));
     StoreError(format!("PostgreSQL: {}", cause.unwrap_or_else(|| error.to_string())))
 }
 
-async fn dial(address: &Address) -> Result<Client, Error> {
+async fn open_client(address: &Address) -> Result<Client, Error> {
     let (client, connection) = address.connect().await?;
     tokio::spawn(connection);
     Ok(client)
 }
 
-async fn dial_or_create(address: &Address, create: bool) -> Result<Option<Client>, Error> {
-    match dial(address).await {
+/// Connects to the database. If the server lacks it, this creates it with `create`, and otherwise returns `None`.
+async fn open_or_create(address: &Address, create: bool) -> Result<Option<Client>, Error> {
+    match open_client(address).await {
         Err(error) if !create && error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => Ok(None),
         Err(error) if error.code() == Some(&SqlState::INVALID_CATALOG_NAME) => {
             let name = address.name().replace('"', "\"\"");
             let statement = format!("CREATE DATABASE \"{name}\" ENCODING 'UTF8' TEMPLATE template0");
-            let created = dial(&address.beside("postgres")).await?.batch_execute(&statement).await;
-            // Another process may have created it meanwhile.
-            dial(address).await.map(Some).map_err(|error| created.err().unwrap_or(error))
+            let created = open_client(&address.with_database("postgres")).await?.batch_execute(&statement).await;
+            // A failure to create the database matters only if connecting fails too, since another process may have
+            // created it meanwhile.
+            open_client(address).await.map(Some).map_err(|error| created.err().unwrap_or(error))
         }
-        dialled => dialled.map(Some),
+        opened => opened.map(Some),
     }
 }
 
-fn wait<T>(runtime: Option<&Runtime>, limit: Duration, work: impl Future<Output = Result<T, Error>>) -> StoreResult<T> {
+/// Blocks until `work` ends, and fails if that takes longer than `limit`.
+fn block_on<T>(
+    runtime: Option<&Runtime>,
+    limit: Duration,
+    work: impl Future<Output = Result<T, Error>>,
+) -> StoreResult<T> {
     match runtime.map(|runtime| runtime.block_on(async { tokio::time::timeout(limit, work).await })) {
-        Some(Ok(done)) => done.map_err(failed),
+        Some(Ok(done)) => done.map_err(store_error),
         _ => Err(StoreError(format!("PostgreSQL did not answer within {} s", limit.as_secs()))),
     }
 }
 
-/// `None` if the server has no such database.
+/// Connects, and applies the session's settings. Returns `None` if the server has no such database and `create` is
+/// false.
 pub(super) fn connect(address: &Address, create: bool) -> StoreResult<Option<Postgres>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let runtime = runtime.map_err(|error| StoreError(format!("cannot start a connection: {error}")))?;
-    let client = wait(Some(&runtime), CONNECT_LIMIT, dial_or_create(address, create))?;
+    let client = block_on(Some(&runtime), CONNECT_TIMEOUT, open_or_create(address, create))?;
     let Some(client) = client else { return Ok(None) };
     let mut postgres = Postgres { client, statements: HashMap::new(), runtime: Some(runtime) };
-    postgres.script(SESSION)?;
+    postgres.script(SESSION_SETTINGS)?;
     Ok(Some(postgres))
 }
 
-/// A runtime may not be dropped the plain way from inside another, as the server's is.
+/// The runtime is shut down in the background, since a plain drop panics inside another runtime, such as the server's.
 impl Drop for Postgres {
     fn drop(&mut self) {
         if let Some(runtime) = self.runtime.take() {
@@ -116,18 +127,19 @@ impl Drop for Postgres {
     }
 }
 
-fn parameter<'a>((cell, wanted): (&'a SqlValue, &Type)) -> Box<dyn ToSql + Sync + 'a> {
-    match cell {
+/// Converts a value into a parameter. A `NULL` must have the type that the statement expects.
+fn parameter<'a>((value, sql_type): (&'a SqlValue, &Type)) -> Box<dyn ToSql + Sync + 'a> {
+    match value {
         SqlValue::Int(number) => Box::new(number),
         SqlValue::Text(text) => Box::new(text.as_str()),
         SqlValue::Bytes(bytes) => Box::new(bytes),
-        SqlValue::Null if *wanted == Type::INT8 => Box::new(None::<i64>),
+        SqlValue::Null if *sql_type == Type::INT8 => Box::new(None::<i64>),
         SqlValue::Null => Box::new(None::<&str>),
     }
 }
 
-fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
-    let cell = |(index, column): (usize, &tokio_postgres::Column)| {
+fn read_row(row: &tokio_postgres::Row) -> Result<Row, Error> {
+    let value = |(index, column): (usize, &tokio_postgres::Column)| {
         Ok(if *column.type_() == Type::INT8 {
             row.try_get::<_, Option<i64>>(index)?.map_or(SqlValue::Null, SqlValue::Int)
         } else if *column.type_() == Type::BYTEA {
@@ -136,42 +148,47 @@ fn read(row: &tokio_postgres::Row) -> Result<Row, Error> {
             row.try_get::<_, Option<&str>>(index)?.map_or(SqlValue::Null, |text| SqlValue::Text(text.into()))
         })
     };
-    row.columns().iter().enumerate().map(cell).collect::<Result<_, _>>().map(Row)
+    row.columns().iter().enumerate().map(value).collect::<Result<_, _>>().map(Row)
 }
 
 impl Postgres {
+    /// Returns the prepared statement for `sql`, and prepares it on its first use.
     fn statement(&mut self, sql: &str) -> StoreResult<Statement> {
         if let Some(statement) = self.statements.get(sql) {
             return Ok(statement.clone());
         }
-        let statement = wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.prepare(&sql.replace('?', "$")))?;
+        let statement = block_on(self.runtime.as_ref(), ANSWER_TIMEOUT, self.client.prepare(&sql.replace('?', "$")))?;
         Ok(self.statements.entry(sql.to_owned()).or_insert(statement).clone())
     }
 
+    /// Sends the calls without waiting for each answer, and returns each call's rows.
     fn call_all(&self, calls: &[(Statement, Parameters<'_>)]) -> StoreResult<Vec<Vec<Row>>> {
         let call = async |(statement, parameters): &(Statement, Parameters<'_>)| {
             let boxed = match parameters {
-                Parameters::Cells(params) => &params.iter().zip(statement.params()).map(parameter).collect::<Vec<_>>(),
+                Parameters::Values(params) => &params.iter().zip(statement.params()).map(parameter).collect::<Vec<_>>(),
                 Parameters::Arrays(arrays) => arrays,
             };
             let parameters: Vec<&(dyn ToSql + Sync)> = boxed.iter().map(Box::as_ref).collect();
-            self.client.query(statement, &parameters).await?.iter().map(read).collect::<Result<Vec<Row>, Error>>()
+            self.client.query(statement, &parameters).await?.iter().map(read_row).collect::<Result<Vec<Row>, Error>>()
         };
         let mut answers = Vec::with_capacity(calls.len());
         for calls in calls.chunks(MAX_CALLS_IN_FLIGHT) {
-            answers.extend(wait(self.runtime.as_ref(), ANSWER_LIMIT, try_join_all(calls.iter().map(&call)))?);
+            answers.extend(block_on(self.runtime.as_ref(), ANSWER_TIMEOUT, try_join_all(calls.iter().map(&call)))?);
         }
         Ok(answers)
     }
 }
 
+/// The parameters of one call to the server.
 enum Parameters<'a> {
-    Cells(&'a [SqlValue]),
+    /// The values of a single call.
+    Values(&'a [SqlValue]),
+    /// One array for each parameter, for many calls that [`unnest_batch`] has merged.
     Arrays(Vec<Box<dyn ToSql + Sync + 'a>>),
 }
 
 fn one_by_one<'a>(statement: &Statement, calls: &'a [Vec<SqlValue>]) -> Vec<(Statement, Parameters<'a>)> {
-    calls.iter().map(|params| (statement.clone(), Parameters::Cells(params))).collect()
+    calls.iter().map(|params| (statement.clone(), Parameters::Values(params))).collect()
 }
 
 impl Driver for Postgres {
@@ -180,27 +197,27 @@ impl Driver for Postgres {
     }
 
     fn script(&mut self, sql: &str) -> StoreResult<()> {
-        wait(self.runtime.as_ref(), ANSWER_LIMIT, self.client.batch_execute(sql))
+        block_on(self.runtime.as_ref(), ANSWER_TIMEOUT, self.client.batch_execute(sql))
     }
 
-    fn each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
+    fn run_each(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
         let statement = self.statement(sql)?;
         self.call_all(&one_by_one(&statement, calls))
     }
 
     fn look_up(&mut self, sql: &str, calls: &[Vec<SqlValue>]) -> StoreResult<Vec<Vec<Row>>> {
-        if calls.len() < MIN_CALLS_AS_ONE {
-            return self.each(sql, calls);
+        if calls.len() < MIN_CALLS_PER_UNNEST {
+            return self.run_each(sql, calls);
         }
         let single = self.statement(sql)?;
         let mut answers = vec![Vec::new(); calls.len()];
-        let all = (
+        let merged = (
             self.statement(&unnest_batch::query(sql, single.params()))?,
             Parameters::Arrays(unnest_batch::arrays(calls, single.params())),
         );
-        for mut row in self.call_all(&[all])?.into_iter().flatten() {
-            if let Some(SqlValue::Int(place)) = row.0.pop() {
-                answers[place as usize - 1].push(row);
+        for mut row in self.call_all(&[merged])?.into_iter().flatten() {
+            if let Some(SqlValue::Int(call_number)) = row.0.pop() {
+                answers[call_number as usize - 1].push(row);
             }
         }
         Ok(answers)
@@ -210,11 +227,13 @@ impl Driver for Postgres {
         let mut all = Vec::new();
         for (sql, calls) in writes {
             let single = self.statement(sql)?;
-            match (calls.len() >= MIN_CALLS_AS_ONE).then(|| unnest_batch::insert(sql, single.params())).flatten() {
-                Some(sql) => {
-                    all.push((self.statement(&sql)?, Parameters::Arrays(unnest_batch::arrays(calls, single.params()))))
-                }
-                None => all.extend(one_by_one(&single, calls)),
+            if calls.len() >= MIN_CALLS_PER_UNNEST
+                && let Some(merged_sql) = unnest_batch::insert(sql, single.params())
+            {
+                let merged = self.statement(&merged_sql)?;
+                all.push((merged, Parameters::Arrays(unnest_batch::arrays(calls, single.params()))));
+            } else {
+                all.extend(one_by_one(&single, calls));
             }
         }
         self.call_all(&all).map(drop)
@@ -223,12 +242,14 @@ impl Driver for Postgres {
     fn scan(&mut self, table: &str, sink: &mut dyn FnMut(Vec<SqlValue>) -> StoreResult<()>) -> StoreResult<()> {
         self.script(&format!("DECLARE scan CURSOR FOR SELECT * FROM {table}"))?;
         loop {
-            let fetch = async { self.client.query("FETCH 500 FROM scan", &[]).await?.iter().map(read).collect() };
-            let rows: Vec<Row> = wait(self.runtime.as_ref(), ANSWER_LIMIT, fetch)?;
+            let fetch = async { self.client.query("FETCH 500 FROM scan", &[]).await?.iter().map(read_row).collect() };
+            let rows: Vec<Row> = block_on(self.runtime.as_ref(), ANSWER_TIMEOUT, fetch)?;
             if rows.is_empty() {
                 return self.script("CLOSE scan");
             }
-            rows.into_iter().try_for_each(|row| sink(row.0))?;
+            for row in rows {
+                sink(row.0)?;
+            }
         }
     }
 }

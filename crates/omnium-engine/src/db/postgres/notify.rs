@@ -1,5 +1,6 @@
-//! Tells the other servers of a commit at once. It is only a hint, which a broken connection loses, so they poll too.
-//! `NOTIFY` holds a global lock through its commit, and so has a connection and a transaction of its own.
+//! Tells the other servers of each commit at once, with `NOTIFY`. A notification is only a hint, which a broken
+//! connection loses, so the servers poll too. `NOTIFY` holds a global lock through its commit, so it has a connection
+//! and a transaction of its own.
 
 use std::future::poll_fn;
 use std::time::Duration;
@@ -8,50 +9,59 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_postgres::{AsyncMessage, Error};
 
-use super::{Address, CONNECT_LIMIT};
+use super::{Address, CONNECT_TIMEOUT};
 
-/// Commits that come faster than this are told as one.
-const MIN_GAP: Duration = Duration::from_millis(10);
-const REST_AFTER_FAILURE: Duration = Duration::from_secs(1);
+/// The shortest time between two notifications. Commits that come faster share one.
+const MIN_NOTIFY_INTERVAL: Duration = Duration::from_millis(10);
+const RECONNECT_RETRY_DELAY: Duration = Duration::from_secs(1);
 
-/// Rings after each change of `own`, and changes `all` when another server rings.
-pub(in crate::db) async fn keep(address: &Address, own: &mut watch::Receiver<()>, all: &[&watch::Sender<()>]) {
+/// Notifies the other servers after each change of `own_commits`, and changes each of `signals` when one of them
+/// notifies. It never returns, and connects again after a failure.
+pub(in crate::db) async fn share_commits(
+    address: &Address,
+    own_commits: &mut watch::Receiver<()>,
+    signals: &[&watch::Sender<()>],
+) {
     loop {
-        drop(ring_and_listen(address, own, all).await);
-        sleep(REST_AFTER_FAILURE).await;
+        drop(notify_and_listen(address, own_commits, signals).await);
+        sleep(RECONNECT_RETRY_DELAY).await;
     }
 }
 
-async fn ring_and_listen(
+/// Notifies and listens on one connection, until that fails.
+async fn notify_and_listen(
     address: &Address,
-    own: &mut watch::Receiver<()>,
-    all: &[&watch::Sender<()>],
+    own_commits: &mut watch::Receiver<()>,
+    signals: &[&watch::Sender<()>],
 ) -> Result<(), Error> {
-    let Ok(connected) = timeout(CONNECT_LIMIT, address.connect()).await else { return Ok(()) };
+    let Ok(connected) = timeout(CONNECT_TIMEOUT, address.connect()).await else { return Ok(()) };
     let (client, mut connection) = connected?;
+    // Each notification carries this random name, so that the server can ignore its own.
     let name = fastrand::u64(..).to_string();
     let listen = async {
         while let Some(message) = poll_fn(|context| connection.poll_message(context)).await {
-            if matches!(message?, AsyncMessage::Notification(ring) if ring.payload() != name) {
-                all.iter().for_each(|commits| commits.send_replace(()));
+            if matches!(message?, AsyncMessage::Notification(notification) if notification.payload() != name) {
+                for signal in signals {
+                    signal.send_replace(());
+                }
             }
         }
         Ok(())
     };
-    let ring = async {
+    let notify = async {
         client.batch_execute("SET synchronous_commit = off; LISTEN omnium").await?;
-        while own.changed().await.is_ok() {
-            let Ok(rung) = timeout(CONNECT_LIMIT, client.batch_execute(&format!("NOTIFY omnium, '{name}'"))).await
+        while own_commits.changed().await.is_ok() {
+            let Ok(sent) = timeout(CONNECT_TIMEOUT, client.batch_execute(&format!("NOTIFY omnium, '{name}'"))).await
             else {
                 break;
             };
-            rung?;
-            sleep(MIN_GAP).await;
+            sent?;
+            sleep(MIN_NOTIFY_INTERVAL).await;
         }
         Ok(())
     };
     tokio::select! {
         ended = listen => ended,
-        ended = ring => ended,
+        ended = notify => ended,
     }
 }

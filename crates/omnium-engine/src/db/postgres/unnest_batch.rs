@@ -1,49 +1,58 @@
-//! Many calls of one statement as a single call, whose parameters are arrays. It costs the server a fraction of the
-//! many.
+//! Merges many calls of one statement into a single call whose parameters are arrays. The single call costs the server
+//! a fraction of what the many would.
 
 use tokio_postgres::types::{ToSql, Type};
 
 use crate::db::SqlValue;
 
-/// `?1` becomes the column `call.p1`.
+/// Replaces each parameter with a column of the table of calls: `?1` becomes `call.p1`.
 fn by_column(sql: &str) -> String {
     sql.replace('?', "call.p")
 }
 
-fn calls(types: &[Type]) -> String {
+/// Returns the SQL for a table `call`, which has a row for each call: its parameters, and its `place` from 1.
+fn calls_table(types: &[Type]) -> String {
     let list = |item: &dyn Fn(usize, &Type) -> String| {
-        (1..).zip(types).map(|(place, of)| item(place, of)).collect::<Vec<_>>().join(", ")
+        (1..).zip(types).map(|(place, sql_type)| item(place, sql_type)).collect::<Vec<_>>().join(", ")
     };
-    let arrays = list(&|place, of| format!("CAST(${place} AS {}[])", of.name()));
+    let arrays = list(&|place, sql_type| format!("CAST(${place} AS {}[])", sql_type.name()));
     let columns = list(&|place, _| format!("p{place}"));
     format!("unnest({arrays}) WITH ORDINALITY AS call({columns}, place)")
 }
 
-/// Each row of it ends with the place of its call, from 1. The `OFFSET` keeps each call a look-up of its own.
+/// Rewrites a query to answer all calls at once. Each row that it gives ends with the place of its call, from 1. The
+/// `OFFSET` makes PostgreSQL keep each call a look-up of its own.
 pub(super) fn query(sql: &str, types: &[Type]) -> String {
-    format!("SELECT found.*, call.place FROM {}, LATERAL ({} OFFSET 0) AS found", calls(types), by_column(sql))
+    format!("SELECT found.*, call.place FROM {}, LATERAL ({} OFFSET 0) AS found", calls_table(types), by_column(sql))
 }
 
-/// For an `INSERT` that has its parameters among its values only. With `DO UPDATE`, no two calls may meet in one row.
+/// Rewrites an `INSERT` to make all calls at once. Returns `None` for any other statement, and for an `INSERT` that has
+/// parameters outside its values or brackets inside them. With `DO UPDATE`, no two calls may write one row.
 pub(super) fn insert(sql: &str, types: &[Type]) -> Option<String> {
-    let (into, rest) = sql.split_once("VALUES (").filter(|_| sql.starts_with("INSERT"))?;
-    let (values, conflict) =
-        rest.split_once(')').filter(|(values, conflict)| !values.contains('(') && !conflict.contains('?'))?;
-    Some(format!("{into} SELECT {} FROM {} {conflict}", by_column(values), calls(types)))
+    if !sql.starts_with("INSERT") {
+        return None;
+    }
+    let (into, rest) = sql.split_once("VALUES (")?;
+    let (values, conflict) = rest.split_once(')')?;
+    if values.contains('(') || conflict.contains('?') {
+        return None;
+    }
+    Some(format!("{into} SELECT {} FROM {} {conflict}", by_column(values), calls_table(types)))
 }
 
+/// Transposes the calls' parameters into one array for each parameter.
 pub(super) fn arrays<'a>(calls: &'a [Vec<SqlValue>], types: &[Type]) -> Vec<Box<dyn ToSql + Sync + 'a>> {
-    let array = |(place, of): (usize, &Type)| -> Box<dyn ToSql + Sync + 'a> {
-        let params = calls.iter().map(move |params| &params[place]);
-        match *of {
+    let array = |(place, sql_type): (usize, &Type)| -> Box<dyn ToSql + Sync + 'a> {
+        let values = calls.iter().map(move |params| &params[place]);
+        match *sql_type {
             Type::INT8 => Box::new(Vec::from_iter(
-                params.map(|cell| if let SqlValue::Int(number) = cell { Some(*number) } else { None }),
+                values.map(|value| if let SqlValue::Int(number) = value { Some(*number) } else { None }),
             )),
             Type::BYTEA => Box::new(Vec::from_iter(
-                params.map(|cell| if let SqlValue::Bytes(bytes) = cell { Some(bytes) } else { None }),
+                values.map(|value| if let SqlValue::Bytes(bytes) = value { Some(bytes) } else { None }),
             )),
             _ => Box::new(Vec::from_iter(
-                params.map(|cell| if let SqlValue::Text(text) = cell { Some(text.as_str()) } else { None }),
+                values.map(|value| if let SqlValue::Text(text) = value { Some(text.as_str()) } else { None }),
             )),
         }
     };

@@ -17,12 +17,14 @@ use self::table::TableCache;
 use super::pipeline::{Connection, ReadConnection};
 use super::{Calls, Db, Row, SqlValue, WriteDb};
 
-/// A query for more keys than this goes past the cache.
+/// The most keys of one cached query. A query for more bypasses the cache.
 const MAX_KEYS: usize = 4_096;
+/// Roughly the most memory that the cached answers may take.
 const MAX_BYTES: usize = 8 * 1024 * 1024;
 /// The memory that one cached answer takes beside its text.
 const BYTES_PER_ANSWER: usize = 256;
 
+/// A table whose rows the cache can hold by key.
 #[derive(Clone, Copy)]
 pub(crate) struct Table {
     pub name: &'static str,
@@ -46,7 +48,7 @@ pub(super) struct TxnCache {
     bytes: usize,
     /// Whether this transaction has run a write without a key, which may have touched any row.
     has_written_anywhere: bool,
-    /// The same for the transaction that the pipeline is committing.
+    /// Whether the transaction that the pipeline is committing has run a write without a key.
     commit_has_written_anywhere: bool,
 }
 
@@ -92,7 +94,8 @@ impl Db {
         self.flush()
     }
 
-    /// Runs a query once for each key, and gives each key's rows. Only the keys that the cache lacks reach the database.
+    /// Runs a query once for each key, and gives each key's rows. Only the keys that the cache lacks reach the
+    /// database.
     pub fn query_cached<K: TableKey>(
         &mut self,
         sql: &'static str,
@@ -109,12 +112,12 @@ impl Db {
 
         let mut answers = Vec::with_capacity(keys.len());
         let mut missing_keys = Vec::new();
-        let mut missing_places = Vec::new();
+        let mut missing_indexes = Vec::new();
         for key in keys {
             if let Some(rows) = table.answer(sql, &key) {
                 answers.push(rows.to_vec());
             } else {
-                missing_places.push(answers.len());
+                missing_indexes.push(answers.len());
                 missing_keys.push(key);
                 answers.push(Vec::new());
             }
@@ -130,17 +133,17 @@ impl Db {
         // does not change.
         let is_being_committed = commit_has_written_anywhere || missing_keys.iter().any(|key| table.is_in_commit(key));
         let fetched = match (&mut self.connection, &mut self.read_connection) {
-            (Connection::Committing { .. }, ReadConnection::Here(reader)) if !is_being_committed => {
+            (Connection::Committing { .. }, ReadConnection::Ready(reader)) if !is_being_committed => {
                 reader.look_up(sql, &missing_keys)?
             }
             (connection, _) => connection.driver()?.look_up(sql, &missing_keys)?,
         };
-        for ((place, key), rows) in missing_places.into_iter().zip(missing_keys).zip(fetched) {
+        for ((index, key), rows) in missing_indexes.into_iter().zip(missing_keys).zip(fetched) {
             bytes += BYTES_PER_ANSWER + rows.iter().map(Row::text_bytes).sum::<usize>();
             if bytes <= MAX_BYTES {
                 table.add_answer(sql, key, rows.clone());
             }
-            answers[place] = rows;
+            answers[index] = rows;
         }
         cache.bytes = bytes;
         Ok(answers)

@@ -10,6 +10,7 @@ use hashbrown::{DefaultHashBuilder, HashMap, HashSet, HashTable};
 
 use crate::db::{Calls, Row, SqlValue};
 
+/// The rows that one query gave for one key.
 struct Answer {
     sql: &'static str,
     key: Vec<SqlValue>,
@@ -24,9 +25,9 @@ pub(super) struct TableCache {
     buffered: Option<Calls>,
     /// For each key among the buffered calls, the index of its first call.
     buffered_keys: HashTable<usize>,
-    /// Keys written by this transaction.
+    /// The hashes of the keys that this transaction has written.
     written: HashSet<u64>,
-    /// Keys written by the transaction that is being committed.
+    /// The hashes of the keys written by the transaction that is being committed.
     in_commit: HashSet<u64>,
 }
 

@@ -25,7 +25,7 @@ fn connect(folder: &TempDir) -> sqlite::Sqlite {
     sqlite::connect(&path, true).unwrap()
 }
 
-/// A database whose items `a` and `b` are both 0.
+/// Creates a database whose items `a` and `b` are both 0.
 fn database(folder: &TempDir) -> Db {
     let mut db = Db::new(connect(folder));
     let tables = "PRAGMA journal_mode = WAL; CREATE TABLE item (name PRIMARY KEY, value);
@@ -82,7 +82,7 @@ fn during_a_commit_the_read_connection_answers_only_for_rows_that_the_commit_lea
     for way in ["buffered", "flushed", "without a key", "scripted"] {
         let folder = TempDir::new().unwrap();
         let mut db = database(&folder);
-        db.read_connection = ReadConnection::Here(Box::new(connect(&folder)));
+        db.read_connection = ReadConnection::Ready(Box::new(connect(&folder)));
         db.begin_write().unwrap();
         let mut writing = WriteDb::new(&mut db);
         match way {

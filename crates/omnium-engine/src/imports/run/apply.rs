@@ -1,5 +1,5 @@
-//! Applies a run, batch by batch. Each batch notes its progress in the same commit, so any process can carry on from
-//! there, and two that do so at once only share the work.
+//! Applies a run, batch by batch. Each batch saves the run's progress in its own commit, so any process can carry on
+//! from there, and two processes that do so at once only share the work.
 
 use std::time::Duration;
 
@@ -10,7 +10,7 @@ use omnium_core::decide::{ClaimKind, Decision, Request, RowOutcome};
 use omnium_core::model::refusal::{Code, Refusal};
 
 use super::archive::Archive;
-use super::plan::{RowWindow, RunPlan};
+use super::plan::RunPlan;
 use super::stored::StoredRun;
 use super::{CutOffRun, Outcomes, RunStatus, extend_changes};
 use crate::db::params;
@@ -18,22 +18,25 @@ use crate::imports::Imports;
 use crate::save::RecordChange;
 use crate::txn::{ReadTxn, WriteTxn};
 
-/// A run that nobody has moved on for this long has been cut off.
-const MAX_PAUSE: SignedDuration = SignedDuration::from_secs(3);
+/// An unfinished run that has made no progress for this long counts as cut off.
+const STALL_TIMEOUT: SignedDuration = SignedDuration::from_secs(3);
 
-/// Long enough for a writer in another process, which polls SQLite's lock every millisecond, to get in.
-pub(crate) fn rest() {
+/// Sleeps between two commits of a long run. The pause is long enough for a writer in another process, which polls
+/// SQLite's lock every millisecond, to get in.
+pub(crate) fn pause_between_commits() {
     std::thread::sleep(Duration::from_millis(3));
 }
 
-/// For a failure after the run, or the command about it, has been saved.
-pub(crate) fn cut_off(id: i64, refusal: Refusal) -> Refusal {
+/// Rewords a failure that came after the run, or the command about it, had been saved. The new refusal says that the
+/// run stopped part way.
+pub(crate) fn cut_off_refusal(id: i64, refusal: Refusal) -> Refusal {
     let hint = "a server finishes it by itself, and sending it again with the same Idempotency-Key does no harm";
     let code = if refusal.code == Code::Internal { Code::Internal } else { Code::Unavailable };
     Refusal::new(code, format!("run {id} stopped part way: {}", refusal.cause), hint).with("maybe_saved", true)
 }
 
 impl StoredRun {
+    /// Marks the run as being applied from its first batch, and fixes the limits by which its batches are cut.
     pub fn begin(&mut self) {
         self.run.status = RunStatus::Running;
         self.has_spoken = true;
@@ -44,24 +47,25 @@ impl StoredRun {
 }
 
 impl ReadTxn<'_> {
-    /// The runs that nobody has moved on for `pause`, oldest first.
+    /// Lists the unfinished runs that have made no progress for `pause`, oldest first. Each id comes with the time of
+    /// the run's last progress.
     pub(crate) fn stalled_runs(&mut self, pause: SignedDuration) -> StoreResult<Vec<(i64, Timestamp)>> {
         let sql = "SELECT id, busy FROM run WHERE competition = ?1 AND busy IS NOT NULL ORDER BY id";
         let rows = self.db.query(sql, params![self.id])?;
         let mut stalled = Vec::new();
         for row in rows {
-            let busy = row.time(1)?;
-            if self.now.duration_since(busy).abs() >= pause {
-                stalled.push((row.int(0)?, busy));
+            let last_progress = row.time(1)?;
+            if self.now.duration_since(last_progress).abs() >= pause {
+                stalled.push((row.int(0)?, last_progress));
             }
         }
         Ok(stalled)
     }
 
-    /// The runs that were cut off, and that nobody is finishing.
+    /// Lists the runs that were cut off, and that nobody is finishing.
     pub(crate) fn cut_off_runs(&mut self) -> Result<Vec<CutOffRun>, Refusal> {
         let mut cut_off = Vec::new();
-        for (id, since) in self.stalled_runs(MAX_PAUSE)? {
+        for (id, since) in self.stalled_runs(STALL_TIMEOUT)? {
             let StoredRun { run, retracted_by, .. } = self.stored_run(id)?;
             let input = run.source.with_input(&run.input).to_string();
             let what = if retracted_by.is_some() { "its retraction" } else { "it" };
@@ -73,7 +77,8 @@ impl ReadTxn<'_> {
         Ok(cut_off)
     }
 
-    /// A retraction needs no rows: it takes back what the store says that the run said.
+    /// Plans a run that is in the store. A retraction's rows are not loaded, since it takes back the claims that the
+    /// store has from the run.
     pub(crate) fn plan_of(&mut self, stored: StoredRun) -> Result<RunPlan, Refusal> {
         let rows = if stored.retracted_by.is_some() { Archive::default() } else { self.archive(&stored.rows)? };
         RunPlan::new(self, stored, rows)
@@ -81,8 +86,8 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
-    /// Saves a batch's decision and the run's progress.
-    pub(crate) fn take_step(
+    /// Saves a batch's decision and the run's progress, and finishes the run if the batch is its last.
+    pub(crate) fn save_batch(
         &mut self,
         stored: &mut StoredRun,
         request: &Request,
@@ -90,10 +95,11 @@ impl WriteTxn<'_> {
         is_last: bool,
     ) -> StoreResult<()> {
         self.save(request, decision)?;
-        let is_news =
+        // A retraction, a replay or a run that was held does not show that the source is alive now.
+        let is_sign_of_life =
             stored.retracted_by.is_none() && stored.run.replay_of.is_none() && stored.run.held_because.is_none();
-        if let (Request::Rows(batch), true) = (request, is_news) {
-            self.hear_rows(batch)?;
+        if is_sign_of_life && let Request::Rows(batch) = request {
+            self.note_rows_heard(batch)?;
         }
         stored.batches_done += 1;
         if is_last {
@@ -101,16 +107,17 @@ impl WriteTxn<'_> {
         } else {
             let notable: Vec<_> =
                 decision.outcomes.iter().filter(|(_, outcome)| **outcome != RowOutcome::Unchanged).collect();
-            let row = (!notable.is_empty()).then(|| params![self.id, stored.id(), to_json(&notable)]);
-            self.write_each(
-                "INSERT INTO run_step (competition, run, outcomes) VALUES (?1, ?2, ?3)",
-                Vec::from_iter(row),
-            )?;
+            if !notable.is_empty() {
+                let sql = "INSERT INTO run_step (competition, run, outcomes) VALUES (?1, ?2, ?3)";
+                self.write(sql, params![self.id, stored.id(), to_json(&notable)])?;
+            }
             self.save_run(stored)?;
         }
-        self.review_open_silences()
+        self.review_open_quiet_alerts()
     }
 
+    /// Ends a run after its last batch: it gathers the outcomes of all its batches, saves the run, and updates its
+    /// input's alerts.
     fn finish(&mut self, stored: &mut StoredRun, last: &Decision) -> StoreResult<()> {
         stored.is_unfinished = false;
         stored.limits = None;
@@ -133,12 +140,14 @@ impl WriteTxn<'_> {
         stored.run.status = RunStatus::Applied;
         stored.outcomes = self.store_archive(&outcomes.0)?;
         self.save_run(stored)?;
-        self.review_run(stored)
+        self.review_run_alerts(stored)
     }
 }
 
 impl Imports<'_> {
-    /// Takes a run that has begun to its end. `progress` hears how many of its rows are done.
+    /// Applies the remaining batches of a run that has begun, each in a job of its own, and returns the run. The
+    /// changes are added to `changes`, if that is given. After each batch, `progress` gets the number of rows that are
+    /// done, and the number of good rows.
     pub(crate) fn apply_run(
         &self,
         competition: &str,
@@ -146,48 +155,55 @@ impl Imports<'_> {
         mut changes: Option<&mut Vec<RecordChange>>,
         mut progress: impl FnMut(usize, usize),
     ) -> Result<StoredRun, Refusal> {
-        let mut parts = plan.parts().enumerate().peekable();
+        let mut batches = plan.batches().enumerate().peekable();
         let mut stored = plan.stored.clone();
         let mut rows_done = 0;
         let id = stored.id();
-        let is_fixed = plan.is_fixed();
+        let has_fixed_batches = plan.has_fixed_batches();
         let is_retraction = stored.retracted_by.is_some();
         let lists_changes = changes.is_some();
-        while let Some((index, part)) = parts.next().filter(|_| stored.is_unfinished) {
-            let part = part?;
-            let is_last = parts.peek().is_none();
-            rows_done += part.0.iter().filter(|row| row.kind == ClaimKind::Row).count();
-            if is_fixed && index < stored.batches_done {
+        while let Some((index, batch)) = batches.next()
+            && stored.is_unfinished
+        {
+            let batch = batch?;
+            let is_last = batches.peek().is_none();
+            rows_done += batch.claims.iter().filter(|claim| claim.kind == ClaimKind::Row).count();
+            if has_fixed_batches && index < stored.batches_done {
                 continue;
             }
-            let request = RowWindow::request(part, &stored);
-            let (now, mut more) = self.engine.write(competition, move |txn| {
+            let request = batch.into_request(&stored);
+            let (updated, mut batch_changes) = self.engine.write(competition, move |txn| {
                 let mut stored = txn.stored_run(id)?;
                 let mut changes = Vec::new();
+                // Another process may have applied this batch, finished the run or begun to retract it.
                 let is_due = stored.is_unfinished
                     && stored.retracted_by.is_some() == is_retraction
-                    && !(is_fixed && index < stored.batches_done);
+                    && !(has_fixed_batches && index < stored.batches_done);
                 if is_due {
                     let decision = txn.decide(&stored.sender(), &request)?;
-                    txn.take_step(&mut stored, &request, &decision, is_last)?;
-                    lists_changes.then(|| extend_changes(&mut changes, &decision));
+                    txn.save_batch(&mut stored, &request, &decision, is_last)?;
+                    if lists_changes {
+                        extend_changes(&mut changes, &decision);
+                    }
                 }
                 Ok((stored, changes))
             })?;
-            stored = now;
+            stored = updated;
             if let Some(changes) = &mut changes {
-                more.truncate(super::MAX_CHANGES_IN_REPLY - changes.len());
-                changes.append(&mut more);
+                batch_changes.truncate(super::MAX_CHANGES_IN_REPLY - changes.len());
+                changes.append(&mut batch_changes);
             }
             progress(rows_done, stored.run.good_rows());
-            (!is_last).then(rest);
+            if !is_last {
+                pause_between_commits();
+            }
         }
         Ok(stored)
     }
 
-    /// Finishes the runs that were cut off. Returns how many there were. `progress` is called after each step.
+    /// Finishes the runs that were cut off, and returns how many there were. `progress` is called after each batch.
     pub fn resume_runs(&self, competition: &str, progress: impl Fn()) -> Result<usize, Refusal> {
-        let ids = self.engine.read(competition, |txn| Ok(txn.stalled_runs(MAX_PAUSE)?))?;
+        let ids = self.engine.read(competition, |txn| Ok(txn.stalled_runs(STALL_TIMEOUT)?))?;
         for (id, _) in &ids {
             let _span = tracing::info_span!("run", competition, id).entered();
             let plan =

@@ -1,5 +1,6 @@
-//! Bytes, cut where their content says and stored once a piece. A run that differs from the one before in one row
-//! therefore stores little more than that row. A short text stays in its run, which costs less than a piece would.
+//! Stores a run's bytes in compressed chunks. The content decides where the bytes are cut, and each chunk is stored
+//! once, under its digest. So a run that differs from the one before in one row stores little more than that row. A
+//! short text stays inside its run's row, which costs less than a chunk would.
 
 use std::io;
 use std::io::{BufRead, BufReader, Read as _, Write};
@@ -17,34 +18,43 @@ use crate::txn::{ReadTxn, WriteTxn};
 
 /// A cut falls where the hash of the last 64 bytes starts with this many zero bits: about every 8 KiB.
 const ZERO_BITS: u32 = 13;
-const MIN_PIECE_BYTES: usize = 1024;
-const MAX_PIECE_BYTES: usize = 64 * 1024;
-/// A longer list of pieces is itself stored in pieces.
-const MAX_LISTED_PIECES: usize = 8;
-const NAMES_A_PIECE: u32 = 16;
+const MIN_CHUNK_BYTES: usize = 1024;
+const MAX_CHUNK_BYTES: usize = 64 * 1024;
+/// The most chunks that an [`ArchiveRef`] names directly. A longer list of names is itself stored in chunks.
+const MAX_LISTED_CHUNKS: usize = 8;
+/// The average number of names in one chunk of such a list.
+const NAMES_PER_CHUNK: u32 = 16;
 
+/// A part of an archive's bytes.
 #[derive(Clone, Debug)]
 pub(crate) struct Chunk {
+    /// The digest of the bytes before compression.
     name: Digest,
+    /// The bytes, compressed with Deflate.
     packed: Vec<u8>,
 }
 
-/// What leads to stored bytes.
+/// A reference to stored bytes, which a run keeps in place of the bytes.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct ArchiveRef {
     #[serde(rename = "pieces", skip_serializing_if = "Vec::is_empty")]
     chunks: Vec<Digest>,
+    /// Whether `chunks` hold a list of other chunks' names, one a line, and not the bytes themselves.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     is_list: bool,
+    /// The whole text, if it is too short to be worth a chunk.
     #[serde(skip_serializing_if = "String::is_empty")]
     short: String,
 }
 
+/// Bytes in memory, cut into chunks.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Archive {
     chunks: Vec<Chunk>,
-    open: Vec<u8>,
+    /// The bytes after the last cut. Once the archive is closed, only a short text remains here.
+    tail: Vec<u8>,
+    /// The rolling hash of the last 64 bytes.
     hash: u64,
 }
 
@@ -66,63 +76,67 @@ impl Archive {
         archive
     }
 
+    /// Appends bytes, and cuts a chunk wherever the rolling hash or the size limit says so.
     pub fn add(&mut self, bytes: &[u8]) {
         let mut start = 0;
         for (end, byte) in (1..).zip(bytes) {
             let mixed = (u64::from(*byte) + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             self.hash = (self.hash << 1).wrapping_add((mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9));
-            let length = self.open.len() + end - start;
-            if (self.hash.leading_zeros() >= ZERO_BITS && length >= MIN_PIECE_BYTES) || length >= MAX_PIECE_BYTES {
-                self.open.extend(&bytes[std::mem::replace(&mut start, end)..end]);
+            let length = self.tail.len() + end - start;
+            if (self.hash.leading_zeros() >= ZERO_BITS && length >= MIN_CHUNK_BYTES) || length >= MAX_CHUNK_BYTES {
+                self.tail.extend(&bytes[start..end]);
+                start = end;
                 self.cut();
             }
         }
-        self.open.extend(&bytes[start..]);
+        self.tail.extend(&bytes[start..]);
     }
 
     fn cut(&mut self) {
-        self.chunks.push(pack(&self.open));
-        self.open.clear();
+        self.chunks.push(pack(&self.tail));
+        self.tail.clear();
     }
 
+    /// Cuts the last chunk, unless the whole archive is a short text.
     pub fn close(&mut self) {
         let is_short =
-            self.chunks.is_empty() && self.open.len() < MIN_PIECE_BYTES && str::from_utf8(&self.open).is_ok();
-        if !is_short && !self.open.is_empty() {
+            self.chunks.is_empty() && self.tail.len() < MIN_CHUNK_BYTES && str::from_utf8(&self.tail).is_ok();
+        if !is_short && !self.tail.is_empty() {
             self.cut();
         }
     }
 
-    /// Adds all that must be stored to `pieces`.
-    pub fn root(&self, chunks: &mut Vec<Chunk>) -> ArchiveRef {
+    /// Returns the reference to a closed archive, and adds the chunks that must be stored for it to `chunks`.
+    pub fn to_ref(&self, chunks: &mut Vec<Chunk>) -> ArchiveRef {
         let names: Vec<Digest> = self.chunks.iter().map(|chunk| chunk.name.clone()).collect();
         chunks.extend(self.chunks.iter().cloned());
-        if names.len() <= MAX_LISTED_PIECES {
+        if names.len() <= MAX_LISTED_CHUNKS {
             return ArchiveRef {
                 chunks: names,
                 is_list: false,
-                short: String::from_utf8_lossy(&self.open).into_owned(),
+                short: String::from_utf8_lossy(&self.tail).into_owned(),
             };
         }
         let ends_a_chunk = |name: &Digest| {
-            name.as_str().chars().next().and_then(|c| c.to_digit(16)).is_some_and(|digit| digit % NAMES_A_PIECE == 0)
+            name.as_str().chars().next().and_then(|c| c.to_digit(16)).is_some_and(|digit| digit % NAMES_PER_CHUNK == 0)
         };
         let lists = names
             .split_inclusive(ends_a_chunk)
             .map(|names| pack(names.iter().map(|name| format!("{}\n", name.as_str())).collect::<String>().as_bytes()));
         let lists: Vec<Chunk> = lists.collect();
-        let root = ArchiveRef {
+        let archive_ref = ArchiveRef {
             chunks: lists.iter().map(|chunk| chunk.name.clone()).collect(),
             is_list: true,
             ..ArchiveRef::default()
         };
         chunks.extend(lists);
-        root
+        archive_ref
     }
 
     fn reader(&self) -> impl BufRead + '_ {
-        let room = if self.chunks.is_empty() { 0 } else { MAX_PIECE_BYTES / 8 };
-        BufReader::with_capacity(room, Unpacking { chunks: self.chunks.iter(), open: None }).chain(self.open.as_slice())
+        let capacity = if self.chunks.is_empty() { 0 } else { MAX_CHUNK_BYTES / 8 };
+        BufReader::with_capacity(capacity, ChunkReader { chunks: self.chunks.iter(), decoder: None })
+            .chain(self.tail.as_slice())
     }
 
     pub fn bytes(&self) -> StoreResult<Vec<u8>> {
@@ -136,27 +150,32 @@ impl Archive {
     }
 }
 
-struct Unpacking<'a> {
+/// A reader that decompresses chunks one after another.
+struct ChunkReader<'a> {
     chunks: std::slice::Iter<'a, Chunk>,
-    open: Option<DeflateDecoder<&'a [u8]>>,
+    decoder: Option<DeflateDecoder<&'a [u8]>>,
 }
 
-impl io::Read for Unpacking<'_> {
+impl io::Read for ChunkReader<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         loop {
-            if let count @ 1.. = self.open.as_mut().map_or(Ok(0), |open| open.read(buffer))? {
-                return Ok(count);
+            if let Some(decoder) = &mut self.decoder {
+                let count = decoder.read(buffer)?;
+                if count > 0 {
+                    return Ok(count);
+                }
             }
             let Some(chunk) = self.chunks.next() else { return Ok(0) };
-            self.open = Some(DeflateDecoder::new(&chunk.packed));
+            self.decoder = Some(DeflateDecoder::new(&chunk.packed));
         }
     }
 }
 
 impl ReadTxn<'_> {
-    pub(crate) fn archive(&mut self, root: &ArchiveRef) -> StoreResult<Archive> {
+    /// Loads the archive that a reference leads to.
+    pub(crate) fn archive(&mut self, archive_ref: &ArchiveRef) -> StoreResult<Archive> {
         let sql = "SELECT packed FROM piece WHERE competition = ?1 AND name = ?2";
-        let found = self.db.query_each(sql, root.chunks.iter().map(|name| params![self.id, name.as_str()]))?;
+        let found = self.db.query_each(sql, archive_ref.chunks.iter().map(|name| params![self.id, name.as_str()]))?;
         let chunk = |(name, mut rows): (&Digest, Vec<Row>)| {
             Ok(Chunk {
                 name: name.clone(),
@@ -164,11 +183,11 @@ impl ReadTxn<'_> {
             })
         };
         let archive = Archive {
-            chunks: root.chunks.iter().zip(found).map(chunk).collect::<StoreResult<_>>()?,
-            open: root.short.clone().into(),
+            chunks: archive_ref.chunks.iter().zip(found).map(chunk).collect::<StoreResult<_>>()?,
+            tail: archive_ref.short.clone().into(),
             hash: 0,
         };
-        if !root.is_list {
+        if !archive_ref.is_list {
             return Ok(archive);
         }
         self.archive(&ArchiveRef {
@@ -191,9 +210,11 @@ impl WriteTxn<'_> {
         Ok(())
     }
 
+    /// Stores bytes as an archive, and returns the reference to it.
     pub(crate) fn store_archive(&mut self, bytes: &[u8]) -> StoreResult<ArchiveRef> {
         let mut chunks = Vec::new();
-        let root = Archive::of(bytes).root(&mut chunks);
-        self.store_chunks(&chunks).map(|()| root)
+        let archive_ref = Archive::of(bytes).to_ref(&mut chunks);
+        self.store_chunks(&chunks)?;
+        Ok(archive_ref)
     }
 }

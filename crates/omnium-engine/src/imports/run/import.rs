@@ -1,4 +1,4 @@
-//! A new run, from its payloads to its answer.
+//! Imports a new run: it parses the payloads, checks the guards, and then applies the run or holds it.
 
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
@@ -9,43 +9,50 @@ use omnium_core::model::refusal::Refusal;
 use omnium_core::settings::{Format, Guards};
 use tracing::Span;
 
-use super::apply::cut_off;
+use super::apply::cut_off_refusal;
 use super::archive::Chunk;
 use super::parse::ParsedRun;
-use super::plan::{RowWindow, RunPlan, RunPreview};
+use super::plan::{PlannedBatch, RunPlan, RunPreview};
 use super::stored::StoredRun;
 use super::{Origin, Run, RunStatus, extend_changes, read};
 use crate::imports::Imports;
 use crate::txn::idempotency::{IdempotencyHit, RequestOptions};
-use crate::txn::{ReadTxn, WriteTxn, whole_micros};
+use crate::txn::{ReadTxn, WriteTxn, truncate_to_micros};
 
-const ROWS_IN_A_SAMPLE: usize = 100;
+const ROWS_PER_SAMPLE: usize = 100;
 
+/// The result of an import.
 pub enum ImportOutcome {
+    /// The payloads were read, and the run was applied, held or only tried out.
     Run(Run),
-    /// A payload could not be read. The run says so, and has changed no record.
+    /// A payload could not be read. The run records that, and has changed no record.
     Failed(Run, Refusal),
 }
 
-/// What the guards make of a run before it begins.
+/// The guards' verdict on a run, before it begins.
 pub(crate) enum GuardVerdict {
-    /// It is one command, which is checked as it is decided.
-    AtOnce(Vec<IncomingClaim>),
+    /// The run is one batch with these claims. It needs no preview, since the guards can check its real decision.
+    SingleBatch(Vec<IncomingClaim>),
+    /// No guard holds the run.
     Passed,
+    /// A guard holds the run, which would have done this.
     Held(RunPreview),
 }
 
-/// A run that has been read and planned.
+/// A run that has been parsed and planned, with all that the writer needs to save it.
 pub(crate) struct PlannedRun {
     pub stored: StoredRun,
     pub guards: Guards,
     pub verdict: GuardVerdict,
+    /// The chunks of the run's archives that are not stored yet.
     pub chunks: Vec<Chunk>,
+    /// The first rejected rows, for the reply.
     pub rejected: Vec<Rejected>,
-    pub sending: RequestOptions,
+    pub options: RequestOptions,
 }
 
 impl RunPreview {
+    /// Sets a run's counts, status and reason for being held from this preview.
     pub fn describe(&self, run: &mut Run) {
         run.count(&self.outcomes);
         run.held_because.clone_from(&self.breach);
@@ -54,24 +61,26 @@ impl RunPreview {
 }
 
 impl ReadTxn<'_> {
-    /// With the changes that it would make, if it is held.
+    /// Makes the reply for a run. If the run is held, the reply lists the changes that it would make.
     fn answer_of(&mut self, stored: &StoredRun, rejected: &[Rejected]) -> StoreResult<Run> {
         Ok(Run { rejected_rows: rejected.to_vec(), changes: self.held_changes(stored)?, ..stored.run.clone() })
     }
 }
 
 impl WriteTxn<'_> {
-    /// Saves the run, and gives its answer unless it has batches to come.
-    pub(crate) fn admit(&mut self, planned: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
+    /// Saves a new run, and applies it if it is a single batch. Returns the run, and its reply unless it has batches to
+    /// come. If the request's idempotency key has been used, it saves nothing, and returns the earlier reply or the
+    /// unfinished run.
+    pub(crate) fn admit_run(&mut self, planned: &PlannedRun) -> Result<(StoredRun, Option<Run>), Refusal> {
         let mut stored = planned.stored.clone();
         let sender = planned.stored.sender();
-        match self.earlier(&sender, &planned.sending)? {
+        match self.look_up_idempotency_key(&sender, &planned.options)? {
             IdempotencyHit::Answered(answer) => return Ok((stored, Some(answer))),
             IdempotencyHit::Unfinished(id) => return Ok((self.stored_run(id)?, None)),
-            IdempotencyHit::Nothing => self.settings.source(stored.run.source.as_str())?,
+            IdempotencyHit::Unused => self.settings.source(stored.run.source.as_str())?,
         };
-        self.take_turn(&mut stored)?;
-        self.give_id(&mut stored)?;
+        self.assign_position(&mut stored)?;
+        self.assign_id(&mut stored)?;
         self.store_chunks(&planned.chunks)?;
         match &planned.verdict {
             GuardVerdict::Held(preview) => self.hold(&mut stored, preview)?,
@@ -79,8 +88,8 @@ impl WriteTxn<'_> {
                 stored.begin();
                 self.save_run(&stored)?;
             }
-            GuardVerdict::AtOnce(rows) => {
-                let request = RowWindow(rows.clone(), None).request(&stored);
+            GuardVerdict::SingleBatch(rows) => {
+                let request = PlannedBatch::new(rows.clone()).into_request(&stored);
                 let decision = self.decide(&sender, &request)?;
                 let mut impact = RunImpact::default();
                 impact.add(&decision, stored.has_participants);
@@ -91,82 +100,96 @@ impl WriteTxn<'_> {
                     self.hold(&mut stored, &preview)?;
                 } else {
                     stored.begin();
-                    self.take_step(&mut stored, &request, &decision, true)?;
+                    self.save_batch(&mut stored, &request, &decision, true)?;
                 }
             }
         }
-
-        let answer = (!stored.is_unfinished).then(|| self.answer_of(&stored, &planned.rejected)).transpose()?;
-        self.remember(&sender, &planned.sending, stored.run.id, answer.as_ref())?;
+        let answer = if stored.is_unfinished { None } else { Some(self.answer_of(&stored, &planned.rejected)?) };
+        self.save_idempotency_key(&sender, &planned.options, stored.run.id, answer.as_ref())?;
         Ok((stored, answer))
     }
 
+    /// Saves a run as held, with the outcomes and changes of its preview, and raises its alert.
     pub(crate) fn hold(&mut self, stored: &mut StoredRun, preview: &RunPreview) -> StoreResult<()> {
         preview.describe(&mut stored.run);
         stored.outcomes = self.store_archive(&preview.outcomes.0)?;
         stored.changes = self.store_archive(to_json(&preview.changes).as_bytes())?;
-        // A page that stays wrong would otherwise leave a held run to decide for every poll.
-        let earlier = self
-            .latest_runs(stored, RunStatus::Held, 1)?
-            .pop()
-            .filter(|_| stored.asked.is_some() && stored.run.replay_of.is_none());
-        if let Some(mut same) = earlier.filter(|earlier| earlier.rows == stored.rows) {
-            same.run.status = RunStatus::Discarded;
-            self.save_run(&same)?;
+        // An earlier held run of the same page with the same rows is discarded. A page that stays wrong would otherwise
+        // leave a held run to decide for every poll.
+        let earlier = self.latest_runs(stored, RunStatus::Held, 1)?.pop();
+        let is_pull = stored.asked.is_some() && stored.run.replay_of.is_none();
+        if is_pull
+            && let Some(mut earlier) = earlier
+            && earlier.rows == stored.rows
+        {
+            earlier.run.status = RunStatus::Discarded;
+            self.save_run(&earlier)?;
         }
         self.save_run(stored)?;
-        self.review_run(stored)
+        self.review_run_alerts(stored)
     }
 }
 
-fn verdict(txn: &mut ReadTxn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusal> {
-    // More rows than a command takes need not be read twice to know that.
-    let is_small = plan.stored.run.counts.rows <= plan.stored.batch_limits().first_window_batch_rows
-        && plan.shrinkage(txn)?.is_none();
-    let mut parts = plan.parts().take(if is_small { 2 } else { 0 }).collect::<StoreResult<Vec<_>>>()?;
-    if let (Some(RowWindow(only, None)), true) = (parts.pop(), parts.is_empty()) {
-        return Ok(GuardVerdict::AtOnce(only));
+/// Asks the guards about a run, unless it is a single batch that can be checked as it is decided.
+fn guard_verdict(txn: &mut ReadTxn<'_>, plan: &RunPlan) -> Result<GuardVerdict, Refusal> {
+    // A run with more rows than a batch takes cannot be a single batch, so its rows are not read to find that out.
+    let is_small = plan.stored.run.counts.rows <= plan.stored.batch_limits().first_window_batch_rows;
+    if is_small && plan.shrinkage(txn)?.is_none() {
+        let mut batches = plan.batches().take(2).collect::<StoreResult<Vec<_>>>()?;
+        if batches.len() == 1
+            && let Some(PlannedBatch { claims, position: None }) = batches.pop()
+        {
+            return Ok(GuardVerdict::SingleBatch(claims));
+        }
     }
-    let preview = plan.may_be_held(txn)?.then(|| plan.preview(txn, None, false)).transpose()?;
-    Ok(preview.filter(|preview| preview.breach.is_some()).map_or(GuardVerdict::Passed, GuardVerdict::Held))
+    if plan.may_be_held(txn)? {
+        let preview = plan.preview(txn, None, false)?;
+        if preview.breach.is_some() {
+            return Ok(GuardVerdict::Held(preview));
+        }
+    }
+    Ok(GuardVerdict::Passed)
 }
 
 impl Imports<'_> {
-    /// The payloads are the pages of one run. `progress` hears how many of how many rows are done.
+    /// Imports payloads, which are the pages of one run, and blocks until the run has ended. After each batch of a long
+    /// run, `progress` gets the number of rows that are done, and the number of good rows.
     pub fn import(
         &self,
         competition: &str,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
-        sending: RequestOptions,
+        options: RequestOptions,
         progress: impl FnMut(usize, usize),
     ) -> Result<ImportOutcome, Refusal> {
         let _span = origin.span(competition).entered();
         match self.parse(competition, origin.clone(), payloads)? {
-            Ok(parsed) if sending.dry_run => {
+            Ok(parsed) if options.dry_run => {
                 self.engine.read(competition, |txn| dry_run(txn, parsed)).map(ImportOutcome::Run)
             }
-            Ok(parsed) => self.run(competition, parsed, sending, progress).map(ImportOutcome::Run),
-            Err(refusal) => Ok(ImportOutcome::Failed(
-                self.fail_run(competition, origin, refusal.cause.clone(), sending.dry_run)?,
-                refusal,
-            )),
+            Ok(parsed) => self.run(competition, parsed, options, progress).map(ImportOutcome::Run),
+            Err(refusal) => {
+                let run = self.fail_run(competition, origin, refusal.cause.clone(), options.dry_run)?;
+                Ok(ImportOutcome::Failed(run, refusal))
+            }
         }
     }
 
+    /// Plans a parsed run and saves it, and then applies it unless a guard holds it.
     fn run(
         &self,
         competition: &str,
         ParsedRun { stored, rows, rejected, mut chunks }: ParsedRun,
-        sending: RequestOptions,
+        options: RequestOptions,
         progress: impl FnMut(usize, usize),
     ) -> Result<Run, Refusal> {
         let (mut plan, verdict) = self.engine.read(competition, |txn| {
             let mut plan = RunPlan::new(txn, stored, rows)?;
             plan.note_unlisted(txn)?;
-            verdict(txn, &plan).map(|verdict| (plan, verdict))
+            let verdict = guard_verdict(txn, &plan)?;
+            Ok((plan, verdict))
         })?;
-        self.store_ahead(competition, &mut chunks)?;
+        self.store_chunks_ahead(competition, &mut chunks)?;
         let sender = plan.stored.sender();
         let guards = plan.guards();
         let planned = PlannedRun {
@@ -175,31 +198,33 @@ impl Imports<'_> {
             verdict,
             chunks,
             rejected: rejected.clone(),
-            sending: sending.clone(),
+            options: options.clone(),
         };
-        let (begun, answer) = self.engine.write(competition, move |txn| txn.admit(&planned))?;
+        let (begun, answer) = self.engine.write(competition, move |txn| txn.admit_run(&planned))?;
         Span::current().record("id", begun.run.id);
         if let Some(answer) = answer {
             return Ok(answer);
         }
         let id = begun.id();
         plan.stored = begun;
-        let cut_off = |refusal| cut_off(id, refusal);
-        let answer =
-            Run { rejected_rows: rejected, ..self.apply_run(competition, &plan, None, progress).map_err(cut_off)?.run };
-        if sending.idempotency.is_some() {
-            let first = answer.clone();
+        let cut_off = |refusal| cut_off_refusal(id, refusal);
+        let applied = self.apply_run(competition, &plan, None, progress).map_err(cut_off)?;
+        let answer = Run { rejected_rows: rejected, ..applied.run };
+        if options.idempotency.is_some() {
+            let saved_answer = answer.clone();
             self.engine
-                .write(competition, move |txn| Ok(txn.remember(&sender, &sending, first.id, Some(&first))?))
+                .write(competition, move |txn| {
+                    Ok(txn.save_idempotency_key(&sender, &options, saved_answer.id, Some(&saved_answer))?)
+                })
                 .map_err(cut_off)?;
         }
         Ok(answer)
     }
 
-    /// Records that an input could not be read. No claim changes.
+    /// Saves a failed run, for an input that could not be read. No claim changes.
     pub fn fail_run(&self, competition: &str, origin: Origin, error: String, dry_run: bool) -> Result<Run, Refusal> {
         let mut failed =
-            StoredRun::new(origin, whole_micros(self.engine.now()), self.engine.head(competition)?.settings_seq);
+            StoredRun::new(origin, truncate_to_micros(self.engine.now()), self.engine.head(competition)?.settings_seq);
         failed.run.status = RunStatus::Failed;
         failed.run.error = Some(error);
         if dry_run {
@@ -207,27 +232,28 @@ impl Imports<'_> {
         }
         self.engine.write(competition, move |txn| {
             let mut failed = failed.clone();
-            txn.take_turn(&mut failed)?;
-            txn.give_id(&mut failed)?;
+            txn.assign_position(&mut failed)?;
+            txn.assign_id(&mut failed)?;
             txn.save_run(&failed)?;
-            txn.review_run(&failed)?;
+            txn.review_run_alerts(&failed)?;
             Ok(failed.run)
         })
     }
 }
 
+/// Works out what a parsed run would do, and saves nothing.
 fn dry_run(txn: &mut ReadTxn<'_>, ParsedRun { stored, rows, rejected, .. }: ParsedRun) -> Result<Run, Refusal> {
     let plan = RunPlan::new(txn, stored, rows)?;
     let preview = plan.preview(txn, None, true)?;
     let mut run = plan.stored.run.clone();
     preview.describe(&mut run);
-    run.warnings.extend(preview.dry_run_result.build_errors);
-    let sample = read::rows(&plan.rows, &preview.outcomes).take(ROWS_IN_A_SAMPLE).collect::<StoreResult<_>>()?;
+    run.warnings.extend(preview.dry_run.build_errors);
+    let sample = read::rows(&plan.rows, &preview.outcomes).take(ROWS_PER_SAMPLE).collect::<StoreResult<_>>()?;
     Ok(Run {
         rejected_rows: rejected,
         changes: Some(preview.changes),
-        files: Some(preview.dry_run_result.files),
-        destinations: Some(preview.dry_run_result.destinations),
+        files: Some(preview.dry_run.files),
+        destinations: Some(preview.dry_run.destinations),
         sample,
         ..run
     })

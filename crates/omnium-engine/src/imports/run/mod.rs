@@ -1,4 +1,5 @@
-//! A run: one reading of an input. It is stored whole, planned whole, and applied in commands of at most 1,000 rows.
+//! Runs. A run is one read of an input. It is stored whole, planned whole, and applied in batches of at most 1,000
+//! rows.
 
 mod alerts;
 pub(crate) mod apply;
@@ -30,7 +31,7 @@ pub use self::push::MAX_PUSH_BYTES;
 pub use self::recording::{RawRun, RecordedInput, RecordedStep};
 use crate::save::RecordChange;
 
-/// A reply lists this many rejected rows. All are kept.
+/// The most rejected rows that a reply lists. All of them are stored.
 const MAX_REJECTED_IN_REPLY: usize = 100;
 const MAX_CHANGES_IN_REPLY: usize = 100_000;
 
@@ -45,24 +46,25 @@ named_enum! {
     }
 }
 
-/// Where rows come from.
+/// The source and input that a run's rows come from.
 #[derive(Clone, Debug)]
 pub struct Origin {
     pub source: SourceCode,
     pub input: String,
-    /// A file's name or a pull's page; empty for a push.
+    /// The name of a file, or the label of a pulled page. It is empty for a push.
     pub name: String,
-    /// For a pull, when we asked.
+    /// When omnium asked for the page, if the run is a pull.
     pub asked: Option<Timestamp>,
 }
 
 impl Origin {
-    /// The tracing span of a run from here. Its `id` is recorded once the run has one.
+    /// Makes the tracing span of a run from this origin. The span's `id` is recorded once the run has one.
     fn span(&self, competition: &str) -> tracing::Span {
         tracing::info_span!("run", competition, source = %self.source, input = self.input, id = tracing::field::Empty)
     }
 }
 
+/// The number of rows in a run, and how many of them had each outcome.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Counts {
     pub rows: usize,
@@ -74,9 +76,10 @@ pub struct Counts {
     pub unchanged: usize,
 }
 
+/// One read of an input: a file, a push or a pulled page.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Run {
-    /// A dry run has none.
+    /// The run's id, or null for a dry run.
     pub id: Option<i64>,
     pub status: RunStatus,
     pub source: SourceCode,
@@ -86,18 +89,20 @@ pub struct Run {
     pub file: String,
     #[schemars(with = "TimeSchema")]
     pub started: Timestamp,
-    /// The log entry of the settings that it was read with.
+    /// The log entry of the settings that the run was read with.
     pub mapping_version: Seq,
+    /// The id of the run that this one replays. It is left out of any other run.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub replay_of: Option<i64>,
     pub counts: Counts,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
-    /// Why a guard held it.
+    /// Why a guard held the run. It is left out if none did.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub held_because: Option<String>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub rejected_rows: Vec<Rejected>,
+    /// The codes that the run sent and a code table lacks, by the table's name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub unknown_codes: BTreeMap<String, BTreeSet<String>>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -106,14 +111,15 @@ pub struct Run {
     pub changes: Option<Vec<RecordChange>>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub files: Option<Vec<String>>,
-    /// For a dry run, the destinations that would get them.
+    /// The destinations that would be sent the changed files. Only a dry run has it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub destinations: Option<Vec<String>>,
-    /// For a dry run, the first rows.
+    /// The run's first rows. Only a dry run has it.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub sample: Vec<RunRow>,
 }
 
+/// One row of a run, as it came and as it was mapped, with its outcome.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct RunRow {
     pub number: i64,
@@ -132,23 +138,27 @@ pub struct RunRow {
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct CutOffRun {
     pub run: i64,
-    /// `SOURCE/INPUT`, or `SOURCE`.
+    /// The run's input, as `SOURCE/INPUT` or `SOURCE`.
     pub input: String,
     #[schemars(with = "TimeSchema")]
     pub since: Timestamp,
     pub text: String,
 }
 
-/// What each row did, a byte each: its outcome's place in [`Outcome::ALL`].
+/// The outcome of each row of a run, as one byte a row: the outcome's index in [`RowOutcome::ALL`]. Rows past the end
+/// are unchanged.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Outcomes(Vec<u8>);
 
 impl Outcomes {
+    /// Returns the outcome of the row with a number, which counts from 1.
     fn get(&self, number: i64) -> RowOutcome {
         let code = usize::try_from(number - 1).ok().and_then(|index| self.0.get(index));
         code.and_then(|code| RowOutcome::ALL.get(usize::from(*code))).copied().unwrap_or(RowOutcome::Unchanged)
     }
 
+    /// Adds a batch's outcomes. A row with claims in several batches keeps the outcome that comes first in
+    /// [`RowOutcome::ALL`].
     fn merge(&mut self, more: &BTreeMap<i64, RowOutcome>) {
         for (number, outcome) in more.iter().filter(|(_, outcome)| **outcome != RowOutcome::Unchanged) {
             let Ok(index) = usize::try_from(number - 1) else { continue };
@@ -159,6 +169,7 @@ impl Outcomes {
 }
 
 impl Run {
+    /// Returns the subject of the alerts about the run's input.
     fn subject(&self) -> String {
         format!("source/{}{}{}", self.source, if self.input.is_empty() { "" } else { "/" }, self.input)
     }
@@ -167,15 +178,19 @@ impl Run {
         self.counts.rows - self.counts.rejected
     }
 
+    /// Sets the run's counts from its rows' outcomes.
     pub(crate) fn count(&mut self, outcomes: &Outcomes) {
         let count = |wanted: RowOutcome| outcomes.0.iter().filter(|code| **code == wanted as u8).count();
-        let [waiting, stale, changed, outranked] =
-            [RowOutcome::Waiting, RowOutcome::Stale, RowOutcome::Changed, RowOutcome::Outranked].map(count);
+        let waiting = count(RowOutcome::Waiting);
+        let stale = count(RowOutcome::Stale);
+        let changed = count(RowOutcome::Changed);
+        let outranked = count(RowOutcome::Outranked);
         let unchanged = self.good_rows().saturating_sub(waiting + stale + changed + outranked);
         self.counts = Counts { waiting, stale, changed, outranked, unchanged, ..self.counts };
     }
 }
 
+/// Adds a decision's changes to a list, up to the most that a reply holds.
 fn extend_changes(changes: &mut Vec<RecordChange>, decision: &Decision) {
     changes.extend(RecordChange::all_of(decision).take(MAX_CHANGES_IN_REPLY - changes.len()));
 }

@@ -1,4 +1,4 @@
-//! Reads payloads into the form in which a run is kept: each payload, and each row as it came and as it was mapped.
+//! Parses payloads into the form in which a run is stored: each payload, and each row as it came and as it was mapped.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -20,29 +20,31 @@ use super::clash::Clashes;
 use super::stored::StoredRun;
 use super::{MAX_REJECTED_IN_REPLY, Origin, apply};
 use crate::imports::Imports;
-use crate::txn::whole_micros;
+use crate::txn::truncate_to_micros;
 use crate::{CompetitionVersion, lock};
 
 const MAX_WARNINGS: usize = 20;
-const PIECES_A_COMMIT: usize = 500;
+const MAX_CHUNKS_PER_COMMIT: usize = 500;
 
 /// One line of a run's archive of rows.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct ArchivedRow<Raw = Value> {
-    /// Lines since the row before, so that a new row does not change all that follow it.
+    /// The number of lines since the row before. It is stored in place of the line, so that a new row does not change
+    /// all the rows that follow it.
     pub gap: i64,
     pub record: Option<RecordRef>,
+    /// The row as it came.
     pub raw: Raw,
-    /// `Null` if that is `raw` itself.
+    /// The row as it was mapped. It is `Null` if that is the same as `raw`.
     #[serde(default, skip_serializing_if = "Value::is_null")]
     pub mapped: Value,
-    /// The cause and the mend.
+    /// The cause and the hint, if the row was rejected.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fault: Option<(String, String)>,
 }
 
-/// Each row with its number and line.
-pub(crate) fn kept_rows<Raw: serde::de::DeserializeOwned>(
+/// Reads the rows of an archive, each with its number from 1 and its line in the payload.
+pub(crate) fn archived_rows<Raw: serde::de::DeserializeOwned>(
     rows: &Archive,
 ) -> impl Iterator<Item = StoreResult<(i64, u64, ArchivedRow<Raw>)>> {
     let mut line = 0_u64;
@@ -53,16 +55,19 @@ pub(crate) fn kept_rows<Raw: serde::de::DeserializeOwned>(
     })
 }
 
+/// A run whose payloads have been parsed, and which is not saved yet.
 pub(crate) struct ParsedRun {
     pub stored: StoredRun,
     pub rows: Archive,
+    /// The first rejected rows, for the reply.
     pub rejected: Vec<Rejected>,
-    /// What is not in the store yet.
+    /// The chunks of the run's archives that are not stored yet.
     pub chunks: Vec<Chunk>,
 }
 
 impl StoredRun {
-    pub fn reading<'a>(&self, settings: &'a Settings) -> Result<(&'a Input, RowReader), InputError> {
+    /// Finds the run's input in the settings, and makes the reader for its native rows.
+    pub fn input_and_reader<'a>(&self, settings: &'a Settings) -> Result<(&'a Input, RowReader), InputError> {
         let source = settings.source(self.run.source.as_str())?;
         let input = source.input(Some(&self.run.input))?;
         Ok((input, RowReader { reading: settings.reading(source, input), order: source.order, now: self.run.started }))
@@ -70,126 +75,140 @@ impl StoredRun {
 }
 
 impl Imports<'_> {
-    /// The inner error is a payload that cannot be read.
+    /// Parses payloads under the competition's current settings. The inner error is for a payload that cannot be read,
+    /// and the outer for any other failure.
     pub(crate) fn parse(
         &self,
         competition: &str,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
-        let head = self.engine.head(competition)?;
+        let version = self.engine.head(competition)?;
         let (lookup, failed_lookup) = self.lookup(competition);
-        let parsed = self.parse_under(&head, origin, payloads, &lookup, drop);
-        failed_lookup.get().cloned().map_or(parsed, Err)
+        let parsed = self.parse_with_settings(&version, origin, payloads, &lookup, drop);
+        match failed_lookup.get() {
+            Some(failure) => Err(failure.clone()),
+            None => parsed,
+        }
     }
 
-    /// `take` gets each row that could be read.
-    pub(crate) fn parse_under(
+    /// Parses payloads under the settings of `version`, and hands each row that could be read to `on_row`. Its errors
+    /// are those of [`Self::parse`].
+    pub(crate) fn parse_with_settings(
         &self,
-        head: &CompetitionVersion,
+        version: &CompetitionVersion,
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
         lookup: &Lookup,
-        mut take: impl FnMut(NativeRow),
+        mut on_row: impl FnMut(NativeRow),
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
-        let mut stored = StoredRun::new(origin, whole_micros(self.engine.now()), head.settings_seq);
-        let (input, reader) = stored.reading(&head.settings)?;
+        let mut stored = StoredRun::new(origin, truncate_to_micros(self.engine.now()), version.settings_seq);
+        let (input, reader) = stored.input_and_reader(&version.settings)?;
         let mut rows = Archive::default();
         let mut rejected = Vec::new();
         let mut chunks = Vec::new();
         let mut left_out = BTreeSet::new();
         let mut last_line = 0;
         let mut clashes = Clashes::default();
-        let name =
-            Some(stored.run.file.clone()).filter(|name| !name.is_empty()).unwrap_or_else(|| "the body".to_owned());
+        let name = if stored.run.file.is_empty() { "the body".to_owned() } else { stored.run.file.clone() };
         for payload in payloads {
-            let mut keep = |ReadRow { line, raw, mapped, row }: ReadRow| {
+            let mut archive_row = |ReadRow { line, raw, mapped, row }: ReadRow| {
                 let native = if mapped.is_null() { &raw } else { &mapped };
                 let (record, fault) = match row {
                     Ok(mut row) => {
-                        left_out.extend(
-                            input.allowed.admit(&mut row).into_iter().take(MAX_WARNINGS.saturating_sub(left_out.len())),
-                        );
+                        let not_allowed = input.allowed.admit(&mut row);
+                        let room = MAX_WARNINGS.saturating_sub(left_out.len());
+                        left_out.extend(not_allowed.into_iter().take(room));
                         clashes.note(line, &row);
                         let record = row.record.clone();
-                        take(row);
+                        on_row(row);
                         (Some(record), None)
                     }
                     Err(InputError { cause, hint }) => {
                         (native.as_object().and_then(|members| reader.record(members).ok()), Some((cause, hint)))
                     }
                 };
-                if let Some((cause, hint)) = fault.clone().filter(|_| rejected.len() < MAX_REJECTED_IN_REPLY) {
+                if rejected.len() < MAX_REJECTED_IN_REPLY
+                    && let Some((cause, hint)) = fault.clone()
+                {
                     rejected.push(Rejected { line, cause, hint, raw: raw.clone() });
                 }
                 stored.run.counts.rows += 1;
                 stored.run.counts.rejected += usize::from(fault.is_some());
                 stored.has_participants |= record.as_ref().is_some_and(|record| record.kind == Kind::Participant);
-                let gap = line.cast_signed() - std::mem::replace(&mut last_line, line.cast_signed());
+                let gap = line.cast_signed() - last_line;
+                last_line = line.cast_signed();
                 rows.add((to_json(&ArchivedRow { gap, record, raw, mapped, fault }) + "\n").as_bytes());
             };
-            let read = self.engine.shared.formats.read(*payload, &name, input, &reader, lookup.clone(), &mut keep);
+            let read =
+                self.engine.shared.formats.read(*payload, &name, input, &reader, lookup.clone(), &mut archive_row);
             let remarks = match read {
                 Ok(remarks) => remarks,
                 Err(unreadable) => return Ok(Err(unreadable)),
             };
-            remarks
-                .unknown_codes
-                .into_iter()
-                .for_each(|(table, codes)| stored.run.unknown_codes.entry(table).or_default().extend(codes));
-            stored
-                .run
-                .warnings
-                .extend(remarks.warnings.into_iter().take(MAX_WARNINGS.saturating_sub(stored.run.warnings.len())));
-            stored.payloads.push((Archive::of(payload.0).root(&mut chunks), payload.1));
+            for (table, codes) in remarks.unknown_codes {
+                stored.run.unknown_codes.entry(table).or_default().extend(codes);
+            }
+            let room = MAX_WARNINGS.saturating_sub(stored.run.warnings.len());
+            stored.run.warnings.extend(remarks.warnings.into_iter().take(room));
+            let (bytes, format) = *payload;
+            stored.payloads.push((Archive::of(bytes).to_ref(&mut chunks), format));
         }
         if stored.run.counts.rows > input.limits.rows {
             let cause = format!("{name}: its pages have more than {} rows", input.limits.rows);
             return Ok(Err(Refusal::new(Code::TooLarge, cause, "raise limits.rows, or ask for less")));
         }
-        stored
-            .run
-            .warnings
-            .extend(left_out.iter().map(|what| format!("{} may not send {what}, which was left out", input.title)));
+        for what in left_out {
+            stored.run.warnings.push(format!("{} may not send {what}, which was left out", input.title));
+        }
         rows.close();
         stored.is_complete = input.complete;
         let mut parsed = ParsedRun { stored, rows, rejected, chunks };
         clashes.reject(&mut parsed)?;
-        parsed.stored.rows = parsed.rows.root(&mut parsed.chunks);
+        parsed.stored.rows = parsed.rows.to_ref(&mut parsed.chunks);
         parsed.rejected.sort_by_key(|rejected| rejected.line);
         Ok(Ok(parsed))
     }
 
-    /// Stores all but the last commit's worth, which goes in with the run itself.
-    pub(crate) fn store_ahead(&self, competition: &str, chunks: &mut Vec<Chunk>) -> Result<(), Refusal> {
-        while chunks.len() > PIECES_A_COMMIT {
-            let some = chunks.split_off(chunks.len() - PIECES_A_COMMIT);
-            self.engine.write(competition, move |txn| Ok(txn.store_chunks(&some)?))?;
-            apply::rest();
+    /// Stores a large run's chunks in commits of their own. It leaves one commit's worth in `chunks`, to be saved with
+    /// the run itself.
+    pub(crate) fn store_chunks_ahead(&self, competition: &str, chunks: &mut Vec<Chunk>) -> Result<(), Refusal> {
+        while chunks.len() > MAX_CHUNKS_PER_COMMIT {
+            let part = chunks.split_off(chunks.len() - MAX_CHUNKS_PER_COMMIT);
+            self.engine.write(competition, move |txn| Ok(txn.store_chunks(&part)?))?;
+            apply::pause_between_commits();
         }
         Ok(())
     }
 
-    /// Answers a mapping's `known`, and keeps the first failure to do so.
+    /// Makes the function that answers a mapping's `known`, which caches its answers. Also returns the cell in which it
+    /// puts its first failure to read the store; from then on it answers false.
     fn lookup(&self, competition: &str) -> (Lookup, Arc<OnceLock<Refusal>>) {
         let failure = Arc::new(OnceLock::new());
         let engine = self.engine.clone();
         let competition = competition.to_owned();
-        let noted = failure.clone();
+        let first_failure = failure.clone();
         let answers = Mutex::new(HashMap::new());
         let lookup: Lookup = Arc::new(move |record, source| {
-            let ask = || {
+            if first_failure.get().is_some() {
+                return false;
+            }
+            *lock(&answers).entry((record.clone(), source.cloned())).or_insert_with(|| {
                 let record_state = engine.read(&competition, |txn| {
-                    let home = identity::canonical_id(txn, record)?;
-                    Ok(txn.record_state(&home)?)
+                    let canonical = identity::canonical_id(txn, record)?;
+                    Ok(txn.record_state(&canonical)?)
                 });
-                record_state.map_err(|refusal| noted.set(refusal)).is_ok_and(|record_state| {
-                    source.map_or(record_state.published.is_some(), |source| {
-                        record_state.sources.get(source).is_some_and(|said| !said.is_gone)
-                    })
-                })
-            };
-            noted.get().is_none() && *lock(&answers).entry((record.clone(), source.cloned())).or_insert_with(ask)
+                match (record_state, source) {
+                    (Ok(record_state), None) => record_state.published.is_some(),
+                    (Ok(record_state), Some(source)) => {
+                        record_state.sources.get(source).is_some_and(|source_values| !source_values.is_gone)
+                    }
+                    (Err(refusal), _) => {
+                        first_failure.get_or_init(|| refusal);
+                        false
+                    }
+                }
+            })
         });
         (lookup, failure)
     }

@@ -1,9 +1,28 @@
-//! From a kept run to its commands, a window of rows at a time, and what they would do.
+//! Plans a run: cuts its archived rows into batches of claims, and previews what those batches would do.
+//!
+//! The rows are read one *window* at a time, so that a long run is never all in memory. Each window is cut into
+//! *batches*, and each batch is one request to `decide`. [`BatchLimits`] gives the sizes of both.
+//!
+//! Beside the claims of its rows, a run can make three kinds of claim about records:
+//!
+//! - A **retraction** takes back what the run claimed before. A run that is being retracted makes only these. A replay
+//!   makes one for each record of its original, ahead of any new claim about that record.
+//! - An **omission** withdraws a record that a complete input has claimed before, and that this run leaves out.
+//! - An **unlisting** says that a pulled page no longer lists a record.
+//!
+//! Only after the last row is it known which records a run leaves out, so the claims about those are in its last
+//! window.
+//!
+//! A complete run may be applied after complete runs that came later, when it is approved late or replayed. It must not
+//! bring in a record that those runs left out. So it also makes the omissions that they would have made, at their
+//! positions.
 
 use std::collections::BTreeSet;
+use std::iter::Peekable;
 use std::sync::Arc;
 
 use omnium_core::base::error::StoreResult;
+use omnium_core::decide::import::BatchLimits;
 use omnium_core::decide::import::guard;
 use omnium_core::decide::import::guard::RunImpact;
 use omnium_core::decide::{Batch, ClaimKind, IncomingClaim, Request};
@@ -15,7 +34,7 @@ use omnium_core::state::claim::RunPosition;
 use serde_json::value::RawValue;
 
 use super::archive::{Archive, damaged};
-use super::parse::kept_rows;
+use super::parse::{ArchivedRow, archived_rows};
 use super::stored::StoredRun;
 use super::{Outcomes, RunStatus, extend_changes};
 use crate::save::RecordChange;
@@ -23,97 +42,132 @@ use crate::save::dry_run::DryRun;
 use crate::txn;
 use crate::txn::ReadTxn;
 
-/// A run that is approved late is withdrawn by each of this many later ones, so that retracting some revives nothing.
+/// The most later runs in whose name a late run makes omissions. Each of them makes its own, so that retracting some of
+/// them does not revive a record.
 const MAX_LATER_RUNS: usize = 20;
 
-/// All that the batches of a run follow from.
+/// A run, with all that was read from the store to work out its batches.
 pub(crate) struct RunPlan {
     pub stored: StoredRun,
+    /// The run's archived rows. It is empty for a retraction.
     pub rows: Archive,
-    /// As the run was read with.
+    /// The settings that the run was read with.
     settings: Arc<Settings>,
-    /// What a replay or a retraction takes back.
+    /// The records whose claims a replay or a retraction takes back. It is empty for any other run.
     to_retract: BTreeSet<RecordRef>,
-    /// What a complete run withdraws if it leaves it out.
-    to_list: BTreeSet<RecordRef>,
-    /// The complete runs that have been applied after this one's place, each with its records.
-    later: Vec<(RunPosition, BTreeSet<RecordRef>)>,
+    /// The records that the input has claimed so far, each of which a complete run withdraws if it leaves it out. It is
+    /// empty for any other run.
+    already_claimed: BTreeSet<RecordRef>,
+    /// The complete runs that come after this one's place and have been applied already.
+    later_runs: Vec<LaterRun>,
 }
 
-/// Some of a run's rows, and the turn that they take if it is not the run's own.
-pub(crate) struct RowWindow(pub Vec<IncomingClaim>, pub Option<RunPosition>);
+/// A complete run that came after the run which is being planned, but was applied before it.
+struct LaterRun {
+    position: RunPosition,
+    /// The records that the later run's rows name.
+    records: BTreeSet<RecordRef>,
+}
 
-impl RowWindow {
-    pub fn batch(self, stored: &StoredRun) -> Batch {
+/// The claims of one batch.
+pub(crate) struct PlannedBatch {
+    pub claims: Vec<IncomingClaim>,
+    /// The position of the later run in whose name the claims are made. It is `None` for the run's own claims.
+    pub position: Option<RunPosition>,
+}
+
+impl PlannedBatch {
+    /// Makes a batch of the run's own claims.
+    pub fn new(claims: Vec<IncomingClaim>) -> Self {
+        Self { claims, position: None }
+    }
+
+    pub fn into_batch(self, stored: &StoredRun) -> Batch {
         Batch {
             source: stored.run.source.clone(),
             input: stored.run.input.clone(),
             page: stored.page().to_owned(),
             run: stored.id(),
-            turn: self.1.unwrap_or(stored.turn),
-            rows: self.0,
+            turn: self.position.unwrap_or(stored.turn),
+            rows: self.claims,
         }
     }
 
-    pub fn request(self, stored: &StoredRun) -> Request {
-        Request::Rows(self.batch(stored))
+    pub fn into_request(self, stored: &StoredRun) -> Request {
+        Request::Rows(self.into_batch(stored))
     }
 }
 
-/// What a run would do.
+/// The effects that a run would have, as found by deciding its batches without saving them.
 #[derive(Default)]
 pub(crate) struct RunPreview {
     pub outcomes: Outcomes,
     pub changes: Vec<RecordChange>,
+    /// Why a guard would hold the run, if one would.
     pub breach: Option<String>,
-    /// The refusal for a command that would do this.
+    /// The refusal that a command with these effects gets unless it is confirmed, if it needs that.
     pub unconfirmed: Option<Refusal>,
-    pub dry_run_result: DryRun,
+    /// The log number, files and destinations that would follow.
+    pub dry_run: DryRun,
 }
 
 impl StoredRun {
+    /// Returns the sender of the run's batches: its source, or the supervisor who is retracting it.
     pub fn sender(&self) -> Sender {
-        let person = |name: &String| Sender::Person { name: name.clone(), role: Role::Supervisor, is_global: false };
-        self.retracted_by.as_ref().map_or_else(|| Sender::Source(self.run.source.clone()), person)
+        match &self.retracted_by {
+            Some(name) => Sender::Person { name: name.clone(), role: Role::Supervisor, is_global: false },
+            None => Sender::Source(self.run.source.clone()),
+        }
     }
 }
 
 impl RunPlan {
-    /// `settings` are those that it was read with.
-    fn of_its_rows(stored: StoredRun, rows: Archive, settings: Arc<Settings>) -> Self {
-        Self { stored, rows, settings, to_retract: BTreeSet::new(), to_list: BTreeSet::new(), later: Vec::new() }
+    /// Makes a plan from the run's rows alone, without reading the store. `settings` are those that the run was read
+    /// with.
+    fn from_rows(stored: StoredRun, rows: Archive, settings: Arc<Settings>) -> Self {
+        Self {
+            stored,
+            rows,
+            settings,
+            to_retract: BTreeSet::new(),
+            already_claimed: BTreeSet::new(),
+            later_runs: Vec::new(),
+        }
     }
 
+    /// Plans a run, and reads from the store which records it may have to retract or omit.
     pub fn new(txn: &mut ReadTxn<'_>, stored: StoredRun, rows: Archive) -> Result<Self, Refusal> {
         let settings = if stored.run.mapping_version == txn.settings_seq {
             txn.settings.clone()
         } else {
             Arc::new(txn::settings_at(txn.db, txn.id, stored.run.mapping_version)?)
         };
-        let mut plan = Self::of_its_rows(stored, rows, settings);
+        let mut plan = Self::from_rows(stored, rows, settings);
         let stored = &plan.stored;
         if stored.retracted_by.is_some() || stored.run.replay_of.is_some() {
-            plan.to_retract = txn.records_spoken_of(&stored.run, Some(stored.turn.place))?;
+            plan.to_retract = txn.records_claimed_by(&stored.run, Some(stored.turn.place))?;
         }
         if stored.is_complete && stored.retracted_by.is_none() {
-            plan.to_list = txn.records_spoken_of(&stored.run, None)?;
+            plan.already_claimed = txn.records_claimed_by(&stored.run, None)?;
+            // A new run has no place yet, so no run is later than it.
             let has_place = stored.run.id.is_some() || stored.run.replay_of.is_some();
             let latest = txn.latest_runs(stored, RunStatus::Applied, if has_place { MAX_LATER_RUNS } else { 0 })?;
             for later in latest.into_iter().filter(|later| later.is_complete && later.turn.place > stored.turn.place) {
+                let position = RunPosition { previous: None, ..later.turn };
                 let rows = txn.archive(&later.rows)?;
-                let listed = Self::of_its_rows(later.clone(), rows, plan.settings.clone());
+                let later_plan = Self::from_rows(later, rows, plan.settings.clone());
                 let mut records = BTreeSet::new();
-                listed
-                    .parts()
-                    .try_for_each(|part| part.map(|part| records.extend(part.0.into_iter().map(|row| row.record))))?;
-                plan.later.push((RunPosition { previous: None, ..later.turn }, records));
+                for batch in later_plan.batches() {
+                    records.extend(batch?.claims.into_iter().map(|claim| claim.record));
+                }
+                plan.later_runs.push(LaterRun { position, records });
             }
         }
         Ok(plan)
     }
 
-    /// Notes the records that the last reading of this page listed and this one does not. Without that, a page of live
-    /// matches would go on disagreeing with its siblings about every match that has left it.
+    /// Notes the records that the last run of this pulled page listed and this one does not. Without that, a page of
+    /// live matches would go on disagreeing with its siblings about every match that has left it.
     pub fn note_unlisted(&mut self, txn: &mut ReadTxn<'_>) -> Result<(), Refusal> {
         let stored = &self.stored;
         let has_siblings = self.settings.source(stored.run.source.as_str())?.has_siblings();
@@ -123,96 +177,42 @@ impl RunPlan {
         let last = txn.latest_runs(stored, RunStatus::Applied, 1)?.pop();
         let Some(last) = last.filter(|last| last.asked.is_some() && last.rows != stored.rows) else { return Ok(()) };
         let listed = records_listed(&self.rows)?;
-        self.stored.unlisted = &records_listed(&txn.archive(&last.rows)?)? - &listed;
+        let listed_before = records_listed(&txn.archive(&last.rows)?)?;
+        self.stored.unlisted = &listed_before - &listed;
         Ok(())
     }
 
-    /// Whether its batches follow from its rows alone, so that a resumed run can skip those that are done.
-    pub fn is_fixed(&self) -> bool {
+    /// Whether the run's batches follow from its rows alone, so that a resumed run can skip those that are done. Other
+    /// runs' batches also depend on the stored claims, which applying them changes.
+    pub fn has_fixed_batches(&self) -> bool {
         !self.stored.is_complete && self.stored.retracted_by.is_none() && self.stored.run.replay_of.is_none()
     }
 
+    /// Returns the guards of the run's input, as they were when the run was read.
     pub fn guards(&self) -> Guards {
-        self.stored.reading(&self.settings).map(|(input, _)| input.guards).unwrap_or_default()
+        self.stored.input_and_reader(&self.settings).map(|(input, _)| input.guards).unwrap_or_default()
     }
 
-    /// There is always at least one.
-    pub fn parts(&self) -> impl Iterator<Item = StoreResult<RowWindow>> {
-        let limits = self.stored.batch_limits();
-        let mut rows = kept_rows::<Box<RawValue>>(&self.rows).peekable();
-        let reading = self.stored.reading(&self.settings).map_err(damaged);
-        let mut seen = BTreeSet::new();
-        let mut windows = 0;
-        let mut knows_all = true;
-        let mut has_ended = false;
-        let mut window = move || -> StoreResult<Option<Vec<RowWindow>>> {
-            if has_ended {
-                return Ok(None);
-            }
-            let (input, reader) = reading.clone()?;
-            let mut said = Vec::new();
-            let mut first_seen = Vec::new();
-            for row in rows.by_ref().take(limits.window_rows) {
-                let (number, _, row) = row?;
-                if row.fault.is_some() {
-                    // A row that is rejected has not been left out. A replay that rejects it does take back its old
-                    // claim.
-                    knows_all &= row.record.is_some();
-                    first_seen.extend(row.record.filter(|record| {
-                        self.stored.is_complete && !self.to_retract.contains(record) && seen.insert(record.clone())
-                    }));
-                    continue;
-                }
-                let native = if row.mapped.is_null() {
-                    serde_json::from_str(row.raw.get()).map_err(damaged)?
-                } else {
-                    row.mapped
-                };
-                let Ok(mut row) = reader.read(&native) else { continue };
-                input.allowed.admit(&mut row);
-                said.extend(IncomingClaim::all_of(number, row));
-            }
-            first_seen.extend(
-                said.iter()
-                    .filter(|row| !self.is_fixed() && seen.insert(row.record.clone()))
-                    .map(|row| row.record.clone()),
-            );
-            let about = |claim_kind| move |record: &RecordRef| IncomingClaim::about(record.clone(), claim_kind);
-            said.extend(
-                first_seen.iter().filter(|record| self.to_retract.contains(record)).map(about(ClaimKind::Retraction)),
-            );
-            has_ended = rows.peek().is_none();
-            if has_ended {
-                said.extend(self.to_retract.difference(&seen).map(about(ClaimKind::Retraction)));
-                said.extend(self.to_list.difference(&seen).filter(|_| knows_all).map(about(ClaimKind::Omission)));
-                let unlisted = self.stored.unlisted.iter().filter(|_| self.stored.retracted_by.is_none());
-                said.extend(unlisted.map(about(ClaimKind::Unlisting)));
-            }
-            said.retain(|row| self.stored.chosen.as_ref().is_none_or(|chosen| chosen.contains(&row.record)));
-            let mut parts = Vec::new();
-            for (turn, listed) in &self.later {
-                let omitted = first_seen
-                    .iter()
-                    .filter(|record| !listed.contains(record) && !self.to_list.contains(record))
-                    .map(about(ClaimKind::Omission));
-                parts.extend(
-                    IncomingClaim::plan(omitted.collect(), 0, limits)
-                        .into_iter()
-                        .map(|rows| RowWindow(rows, Some(*turn))),
-                );
-            }
-            parts.extend(IncomingClaim::plan(said, windows, limits).into_iter().map(|rows| RowWindow(rows, None)));
-            parts.extend((windows == 0 && parts.is_empty()).then(|| RowWindow(Vec::new(), None)));
-            windows += 1;
-            Ok(Some(parts))
+    /// Yields the run's batches in order, reading one window of rows at a time. There is always at least one batch,
+    /// even if it is empty, so that the run has a last batch to finish it.
+    pub fn batches(&self) -> impl Iterator<Item = StoreResult<PlannedBatch>> {
+        let mut planner = WindowPlanner {
+            plan: self,
+            limits: self.stored.batch_limits(),
+            rows: archived_rows(&self.rows).peekable(),
+            seen: BTreeSet::new(),
+            windows_done: 0,
+            has_unnamed_row: false,
+            has_ended: false,
         };
-        let flatten = |window: StoreResult<Vec<RowWindow>>| {
-            window.map_or_else(|error| vec![Err(error)], |parts| parts.into_iter().map(Ok).collect())
-        };
-        std::iter::from_fn(move || window().transpose()).flat_map(flatten)
+        std::iter::from_fn(move || planner.next_window().transpose()).flat_map(|window| match window {
+            Err(error) => vec![Err(error)],
+            Ok(batches) => batches.into_iter().map(Ok).collect(),
+        })
     }
 
-    /// The guard that needs no trial.
+    /// Checks the one guard that needs no preview: that a pulled or complete run does not have far fewer good rows than
+    /// the last run, or than the run that it replays. Returns why the run is held, if it is.
     pub fn shrinkage(&self, txn: &mut ReadTxn<'_>) -> Result<Option<String>, Refusal> {
         let stored = &self.stored;
         if !(stored.is_complete || stored.asked.is_some()) || stored.chosen.is_some() {
@@ -225,39 +225,44 @@ impl RunPlan {
         Ok(last.and_then(|last| guard::shrinkage(&self.guards(), stored.run.good_rows(), last.run.good_rows())))
     }
 
-    /// Whether a guard would hold it. Rows about records that are new can harm nothing, and are not tried.
+    /// Whether a guard may hold the run. It is cheaper than [`Self::preview`], since it skips rows about new records,
+    /// which can harm nothing. A source with its own keys has all its rows tried, since a new key may lead to an
+    /// existing record.
     pub fn may_be_held(&self, txn: &mut ReadTxn<'_>) -> Result<bool, Refusal> {
         let has_own_keys = self.settings.source(self.stored.run.source.as_str())?.own_keys;
         Ok(self.shrinkage(txn)?.is_some() || self.try_out(txn, None, !has_own_keys, false)?.breach.is_some())
     }
 
-    /// `first` is a command that is logged before it.
+    /// Previews the whole run, and checks every guard. `command` is a command that is logged before the run's batches,
+    /// such as `approve_run`. With `with_files`, it also works out which files would change.
     pub fn preview(
         &self,
         txn: &mut ReadTxn<'_>,
-        first: Option<(Sender, Request)>,
+        command: Option<(Sender, Request)>,
         with_files: bool,
     ) -> Result<RunPreview, Refusal> {
-        let preview = self.try_out(txn, first, false, with_files)?;
+        let preview = self.try_out(txn, command, false, with_files)?;
         Ok(RunPreview { breach: self.shrinkage(txn)?.or(preview.breach), ..preview })
     }
 
+    /// Decides the run's batches without saving them, and checks the guards on their impact. The flags are those of
+    /// [`ReadTxn::try_out`].
     fn try_out(
         &self,
         txn: &mut ReadTxn<'_>,
-        first: Option<(Sender, Request)>,
-        only_held: bool,
+        command: Option<(Sender, Request)>,
+        only_existing: bool,
         with_files: bool,
     ) -> Result<RunPreview, Refusal> {
         let mut stored = self.stored.clone();
         let mut preview = RunPreview::default();
         let mut impact = RunImpact::default();
         if !stored.has_spoken {
-            txn.preview_turn(&mut stored)?;
+            txn.preview_position(&mut stored)?;
         }
-        let requests = self.parts().map(|part| part.map(|part| (stored.sender(), part.request(&stored))));
-        preview.dry_run_result =
-            txn.try_out(first.into_iter().map(Ok).chain(requests), only_held, with_files, |decision| {
+        let requests = self.batches().map(|batch| Ok((stored.sender(), batch?.into_request(&stored))));
+        preview.dry_run =
+            txn.try_out(command.into_iter().map(Ok).chain(requests), only_existing, with_files, |decision| {
                 impact.add(&decision, stored.has_participants);
                 preview.outcomes.merge(&decision.outcomes);
                 extend_changes(&mut preview.changes, &decision);
@@ -267,10 +272,132 @@ impl RunPlan {
     }
 }
 
+/// Reads a run's rows one window at a time, and cuts each window into batches.
+struct WindowPlanner<'a, Rows: Iterator> {
+    plan: &'a RunPlan,
+    limits: BatchLimits,
+    /// The archived rows that are yet to be read, each with its number and line.
+    rows: Peekable<Rows>,
+    /// The records that the windows so far have named. It stays empty for a run with fixed batches, which has no use
+    /// for it.
+    seen: BTreeSet<RecordRef>,
+    windows_done: i64,
+    /// Whether a rejected row has named no record. It may be about any record, so the run then makes no omission of its
+    /// own.
+    has_unnamed_row: bool,
+    /// Whether the last row has been read.
+    has_ended: bool,
+}
+
+impl<Rows> WindowPlanner<'_, Rows>
+where
+    Rows: Iterator<Item = StoreResult<(i64, u64, ArchivedRow<Box<RawValue>>)>>,
+{
+    /// Returns the batches of the next window, or `None` after the last window.
+    fn next_window(&mut self) -> StoreResult<Option<Vec<PlannedBatch>>> {
+        if self.has_ended {
+            return Ok(None);
+        }
+        let plan = self.plan;
+        let (mut claims, first_seen) = self.read_window()?;
+        let replaced = first_seen.iter().filter(|record| plan.to_retract.contains(record));
+        claims.extend(claims_about(replaced, ClaimKind::Retraction));
+        self.has_ended = self.rows.peek().is_none();
+        if self.has_ended {
+            self.add_claims_about_absent_records(&mut claims);
+        }
+        if let Some(chosen) = &plan.stored.chosen {
+            claims.retain(|claim| chosen.contains(&claim.record));
+        }
+
+        let mut batches = self.omissions_by_later_runs(&first_seen);
+        batches.extend(IncomingClaim::plan(claims, self.windows_done, self.limits).into_iter().map(PlannedBatch::new));
+        if self.windows_done == 0 && batches.is_empty() {
+            batches.push(PlannedBatch::new(Vec::new()));
+        }
+        self.windows_done += 1;
+        Ok(Some(batches))
+    }
+
+    /// Reads one window of rows. Returns their claims, and the records that this window has added to `seen`.
+    fn read_window(&mut self) -> StoreResult<(Vec<IncomingClaim>, Vec<RecordRef>)> {
+        let plan = self.plan;
+        let (input, reader) = plan.stored.input_and_reader(&plan.settings).map_err(damaged)?;
+        let mut claims = Vec::new();
+        let mut first_seen = Vec::new();
+        for row in self.rows.by_ref().take(self.limits.window_rows) {
+            let (number, _, row) = row?;
+            if row.fault.is_some() {
+                let Some(record) = row.record else {
+                    self.has_unnamed_row = true;
+                    continue;
+                };
+                // A complete run has not left out a record whose row is rejected, so the record counts as seen. But a
+                // replay that rejects the row does take back its old claim, so there the record stays unseen.
+                if plan.stored.is_complete && !plan.to_retract.contains(&record) && self.seen.insert(record.clone()) {
+                    first_seen.push(record);
+                }
+                continue;
+            }
+            let native =
+                if row.mapped.is_null() { serde_json::from_str(row.raw.get()).map_err(damaged)? } else { row.mapped };
+            let Ok(mut row) = reader.read(&native) else { continue };
+            input.allowed.admit(&mut row);
+            claims.extend(IncomingClaim::all_of(number, row));
+        }
+        if !plan.has_fixed_batches() {
+            for claim in &claims {
+                if self.seen.insert(claim.record.clone()) {
+                    first_seen.push(claim.record.clone());
+                }
+            }
+        }
+        Ok((claims, first_seen))
+    }
+
+    /// Adds the retractions, omissions and unlistings of the records that no row of the run has named.
+    fn add_claims_about_absent_records(&self, claims: &mut Vec<IncomingClaim>) {
+        let plan = self.plan;
+        claims.extend(claims_about(plan.to_retract.difference(&self.seen), ClaimKind::Retraction));
+        if !self.has_unnamed_row {
+            claims.extend(claims_about(plan.already_claimed.difference(&self.seen), ClaimKind::Omission));
+        }
+        if plan.stored.retracted_by.is_none() {
+            claims.extend(claims_about(plan.stored.unlisted.iter(), ClaimKind::Unlisting));
+        }
+    }
+
+    /// Returns the batches in which each later run omits those of `records` that it did not list. Only records that are
+    /// new to the input need that, since the later run dealt with the others when it was applied.
+    fn omissions_by_later_runs(&self, records: &[RecordRef]) -> Vec<PlannedBatch> {
+        let mut batches = Vec::new();
+        for later in &self.plan.later_runs {
+            let omitted = records
+                .iter()
+                .filter(|record| !later.records.contains(record) && !self.plan.already_claimed.contains(record));
+            let omissions = claims_about(omitted, ClaimKind::Omission).collect();
+            for claims in IncomingClaim::plan(omissions, 0, self.limits) {
+                batches.push(PlannedBatch { claims, position: Some(later.position) });
+            }
+        }
+        batches
+    }
+}
+
+/// Makes a claim of one kind, with no row behind it, about each record.
+fn claims_about<'a>(
+    records: impl Iterator<Item = &'a RecordRef>,
+    kind: ClaimKind,
+) -> impl Iterator<Item = IncomingClaim> {
+    records.map(move |record| IncomingClaim::about(record.clone(), kind))
+}
+
+/// Collects the records that an archive's rows are about, including those of rejected rows.
 fn records_listed(rows: &Archive) -> StoreResult<BTreeSet<RecordRef>> {
     let mut records = BTreeSet::new();
-    for row in kept_rows::<serde::de::IgnoredAny>(rows) {
-        records.extend(row?.2.record);
+    for row in archived_rows::<serde::de::IgnoredAny>(rows) {
+        let (_, _, row) = row?;
+        records.extend(row.record);
     }
     Ok(records)
 }

@@ -1,5 +1,6 @@
-//! A small push of native rows, which is what a live source sends all day. It reads nothing before its turn to write,
-//! and holds no thread while it waits: what it was read under is checked under the lock.
+//! The fast path for a small push of native rows, which is what a live source sends all day. It reads nothing from the
+//! store before the writer runs its job, and holds no thread while it waits. The job checks, under the lock, that the
+//! settings and tokens are still those that the push was parsed under.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -14,32 +15,34 @@ use tracing::Instrument;
 
 use super::import::{GuardVerdict, PlannedRun};
 use super::parse::ParsedRun;
-use super::plan::RowWindow;
+use super::plan::PlannedBatch;
 use super::{Origin, Run};
 use crate::CompetitionVersion;
 use crate::imports::Imports;
 use crate::txn::idempotency::RequestOptions;
 use crate::writer::{Prefetch, writer_has_stopped};
 
-/// Reading this much holds up the other requests of its thread for well under a millisecond.
+/// The largest body that takes the fast path. Parsing this much holds up the other requests of its thread for well
+/// under a millisecond.
 pub const MAX_PUSH_BYTES: usize = 8 * 1024;
 
 impl Imports<'_> {
-    /// The one call that does not block. `None` if nothing was done, and it takes [`Self::import`]: it is no such push,
-    /// it has no row or one to reject, or the settings or the tokens have changed since `head`.
+    /// Imports a small push without blocking the thread. Returns `None` if nothing was done, and the caller must use
+    /// [`Self::import`]. That is so if the push is not small and native, if it has no row or a row to reject, or if the
+    /// settings or the tokens have changed since `version`.
     pub async fn push(
         &self,
-        head: &CompetitionVersion,
+        version: &CompetitionVersion,
         origin: Origin,
         json: &[u8],
-        sending: RequestOptions,
+        options: RequestOptions,
     ) -> Option<Result<Run, Refusal>> {
-        let span = origin.span(&head.settings.code);
-        let (planned, claims) = span.in_scope(|| self.read_push(head, origin, json, sending))?;
-        let competition = head.settings.code.clone();
-        let read_under = (head.settings_seq, head.access);
+        let span = origin.span(&version.settings.code);
+        let (planned, claims) = span.in_scope(|| self.read_push(version, origin, json, options))?;
+        let competition = version.settings.code.clone();
+        let parsed_under = (version.settings_seq, version.access);
         let source = planned.stored.run.source.clone();
-        let idempotency = planned.sending.idempotency.clone();
+        let idempotency = planned.options.idempotency.clone();
         let prefetch = Prefetch {
             competition: competition.clone(),
             source,
@@ -49,11 +52,15 @@ impl Imports<'_> {
         };
         let (reply, answer) = oneshot::channel();
         self.engine.enqueue(
-            &head.settings.code,
+            &version.settings.code,
             Some(prefetch),
             move |connection, shared| {
                 let mut txn = connection.lock(shared, &competition)?;
-                if (txn.settings_seq, txn.access) == read_under { Ok(txn.admit(&planned)?.1) } else { Ok(None) }
+                if (txn.settings_seq, txn.access) != parsed_under {
+                    return Ok(None);
+                }
+                let (_, answer) = txn.admit_run(&planned)?;
+                Ok(answer)
             },
             move |answer| drop(reply.send(answer)),
         );
@@ -65,34 +72,43 @@ impl Imports<'_> {
         answer.transpose()
     }
 
+    /// Parses and plans a push without reading the store. Returns the run and the claims to prefetch for it, or `None`
+    /// if the push cannot take the fast path.
     fn read_push(
         &self,
-        head: &CompetitionVersion,
+        version: &CompetitionVersion,
         origin: Origin,
         json: &[u8],
-        sending: RequestOptions,
+        options: RequestOptions,
     ) -> Option<(PlannedRun, Vec<ClaimPrefetch>)> {
-        let input = head.settings.source(origin.source.as_str()).ok()?.input(Some(&origin.input)).ok()?;
+        let input = version.settings.source(origin.source.as_str()).ok()?.input(Some(&origin.input)).ok()?;
         let is_native = !input.has_mapping() && input.file_options.format.is_none_or(|format| format == Format::Json);
         let is_small = json.len() <= MAX_PUSH_BYTES && matches!(json.trim_ascii_start().first(), Some(b'{' | b'['));
-        if !is_native || !is_small || input.complete || sending.dry_run {
+        if !is_native || !is_small || input.complete || options.dry_run {
             return None;
         }
-        let has_asked = Arc::new(AtomicBool::new(false));
-        let asked = has_asked.clone();
-        let lookup: Lookup = Arc::new(move |_, _| asked.swap(true, Ordering::Relaxed));
-        let mut said = Vec::new();
+        // A lookup needs the store, so this one only notes that it was called, which rules the fast path out.
+        let has_looked_up = Arc::new(AtomicBool::new(false));
+        let lookup_flag = has_looked_up.clone();
+        let lookup: Lookup = Arc::new(move |_, _| lookup_flag.swap(true, Ordering::Relaxed));
+        let mut incoming_claims = Vec::new();
         let mut number = 0;
-        let parsed = self.parse_under(head, origin, &[(json, Some(Format::Json))], &lookup, |row| {
+        let parsed = self.parse_with_settings(version, origin, &[(json, Some(Format::Json))], &lookup, |row| {
             number += 1;
-            said.extend(IncomingClaim::all_of(number, row));
+            incoming_claims.extend(IncomingClaim::all_of(number, row));
         });
-        let ParsedRun { stored, rejected, chunks, .. } = parsed.ok()?.ok().filter(|all| all.rejected.is_empty())?;
-        let [rows] = IncomingClaim::plan(said, 0, stored.batch_limits()).try_into().ok()?;
-        let mut batch = RowWindow(rows, None).batch(&stored);
+        let Ok(Ok(ParsedRun { stored, rejected, chunks, .. })) = parsed else { return None };
+        if !rejected.is_empty() {
+            return None;
+        }
+        let [rows] = IncomingClaim::plan(incoming_claims, 0, stored.batch_limits()).try_into().ok()?;
+        let mut batch = PlannedBatch::new(rows).into_batch(&stored);
         let claims = batch.name_claims();
-        let verdict = GuardVerdict::AtOnce(batch.rows);
-        let planned = PlannedRun { guards: input.guards, stored, verdict, chunks, rejected, sending };
-        (!has_asked.load(Ordering::Relaxed)).then_some((planned, claims))
+        let verdict = GuardVerdict::SingleBatch(batch.rows);
+        let planned = PlannedRun { guards: input.guards, stored, verdict, chunks, rejected, options };
+        if has_looked_up.load(Ordering::Relaxed) {
+            return None;
+        }
+        Some((planned, claims))
     }
 }

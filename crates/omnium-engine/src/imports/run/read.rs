@@ -1,4 +1,4 @@
-//! Runs and their rows, for people.
+//! Reads runs and their rows, for people to look at.
 
 use omnium_core::base::error::StoreResult;
 use omnium_core::decide::RowOutcome;
@@ -7,7 +7,7 @@ use omnium_core::model::id::SourceCode;
 use omnium_core::model::refusal::Refusal;
 
 use super::archive::{Archive, damaged};
-use super::parse::{ArchivedRow, kept_rows};
+use super::parse::{ArchivedRow, archived_rows};
 use super::stored::StoredRun;
 use super::{MAX_REJECTED_IN_REPLY, Outcomes, Run, RunRow, RunStatus};
 use crate::db::params;
@@ -15,8 +15,9 @@ use crate::save::RecordChange;
 use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
+/// Reads a run's archived rows, each with its outcome.
 pub(crate) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterator<Item = StoreResult<RunRow>> {
-    kept_rows(rows).map(|row| {
+    archived_rows(rows).map(|row| {
         let (number, line, ArchivedRow { record, raw, mapped, fault, .. }): (_, _, ArchivedRow) = row?;
         let outcome = if fault.is_some() { RowOutcome::Rejected } else { outcomes.get(number) };
         let mapped = if mapped.is_null() && fault.is_none() { raw.clone() } else { mapped };
@@ -26,7 +27,7 @@ pub(crate) fn rows<'a>(rows: &'a Archive, outcomes: &'a Outcomes) -> impl Iterat
 }
 
 impl ReadTxn<'_> {
-    /// Oldest first.
+    /// Lists all runs, oldest first.
     pub fn runs(&mut self, paging: &Paging) -> Result<Page<Run>, Refusal> {
         self.runs_of(None, paging)
     }
@@ -35,17 +36,18 @@ impl ReadTxn<'_> {
         Ok(self.stored_run(id)?.run.source)
     }
 
-    /// Oldest first, of one source or of all.
+    /// Lists the runs of one source or of all, oldest first.
     pub fn runs_of(&mut self, source: Option<&SourceCode>, paging: &Paging) -> Result<Page<Run>, Refusal> {
         let sql =
             "SELECT body FROM run WHERE competition = ?1 AND id > ?2 AND (source = ?4 OR ?4 = '') ORDER BY id LIMIT ?3";
         let source = source.map_or("", SourceCode::as_str);
-        let rows = self.db.query(sql, params![self.id, paging.after_number()?, paging.one_more(), source])?;
+        let rows = self.db.query(sql, params![self.id, paging.after_number()?, paging.fetch_limit(), source])?;
         let runs = rows.iter().map(|row| Ok(row.json::<StoredRun>(0)?.run)).collect::<StoreResult<_>>()?;
         Ok(paging.page(runs, |run: &Run| run.id.unwrap_or_default().to_string()))
     }
 
-    /// Newest first, of one input or of all.
+    /// Lists the runs before the id `before`, newest first. `input` limits them to one input, named as `SOURCE` or
+    /// `SOURCE/INPUT`.
     pub fn newest_runs(&mut self, input: Option<&str>, before: Option<i64>, limit: usize) -> StoreResult<Vec<Run>> {
         let id = self.id;
         let before = before.unwrap_or(i64::MAX);
@@ -54,23 +56,31 @@ impl ReadTxn<'_> {
                 "SELECT body FROM run WHERE competition = ?1 AND source = ?4 AND input = ?5 AND id < ?2 ORDER BY id DESC LIMIT ?3",
                 params![id, before, limit, source, input],
             ),
-            None => self.db.query("SELECT body FROM run WHERE competition = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3", params![id, before, limit]),
+            None => self.db.query(
+                "SELECT body FROM run WHERE competition = ?1 AND id < ?2 ORDER BY id DESC LIMIT ?3",
+                params![id, before, limit],
+            ),
         };
         rows?.iter().map(|row| Ok(row.json::<StoredRun>(0)?.run)).collect()
     }
 
-    /// Without its rejected rows, which can take a reading of all its rows to find.
+    /// Reads a run without its rejected rows, since finding those can take a pass over all its rows.
     pub fn run_alone(&mut self, id: i64) -> Result<Run, Refusal> {
         let stored = self.stored_run(id)?;
         Ok(Run { changes: self.held_changes(&stored)?, ..stored.run })
     }
 
+    /// Reads the changes that a held run would have made when it came. Returns `None` for a run that is not held.
     pub(crate) fn held_changes(&mut self, stored: &StoredRun) -> StoreResult<Option<Vec<RecordChange>>> {
-        let is_held = stored.run.status == RunStatus::Held;
-        is_held.then(|| serde_json::from_slice(&self.archive(&stored.changes)?.bytes()?).map_err(damaged)).transpose()
+        if stored.run.status != RunStatus::Held {
+            return Ok(None);
+        }
+        let bytes = self.archive(&stored.changes)?.bytes()?;
+        Ok(Some(serde_json::from_slice(&bytes).map_err(damaged)?))
     }
 
-    /// With the first of its rejected rows, and while it is held, what it would have changed when it came.
+    /// Reads a run with its first rejected rows. While the run is held, it also has the changes that it would have made
+    /// when it came.
     pub fn run(&mut self, id: i64) -> Result<Run, Refusal> {
         let rejected_rows = self.rejected_rows(id, &Paging { after: None, limit: MAX_REJECTED_IN_REPLY })?.items;
         Ok(Run { rejected_rows, ..self.run_alone(id)? })
@@ -87,13 +97,14 @@ impl ReadTxn<'_> {
         let after = paging.after_number()?;
         let rows =
             rows(&archive, &outcomes).filter(|row| row.as_ref().map_or(true, |row| row.number > after && wanted(row)));
-        Ok(paging.page(rows.take(paging.one_more()).collect::<StoreResult<_>>()?, |row| row.number.to_string()))
+        Ok(paging.page(rows.take(paging.fetch_limit()).collect::<StoreResult<_>>()?, |row| row.number.to_string()))
     }
 
     pub fn run_rows(&mut self, run: i64, paging: &Paging) -> Result<Page<RunRow>, Refusal> {
         self.run_rows_with(run, None, paging)
     }
 
+    /// Lists a run's rows, or only those that had an outcome.
     pub fn run_rows_with(
         &mut self,
         run: i64,
@@ -101,6 +112,7 @@ impl ReadTxn<'_> {
         paging: &Paging,
     ) -> Result<Page<RunRow>, Refusal> {
         let mut stored = self.stored_run(run)?;
+        // If the counts show that no row had the outcome, the archive is not loaded.
         if outcome.is_some_and(|outcome| serde_json::json!(stored.run.counts)[outcome.name()] == 0) {
             stored.rows = Default::default();
         }

@@ -1,4 +1,5 @@
-//! `rows_rejected`. An input is not healthy until the rows that it had rejected pass.
+//! Keeps the `rows_rejected` alert. An input is not healthy until the rows that were rejected have come again and
+//! passed.
 
 use std::collections::BTreeMap;
 
@@ -9,14 +10,14 @@ use omnium_core::model::id::RecordRef;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::parse::kept_rows;
+use super::parse::archived_rows;
 use super::stored::StoredRun;
 use crate::txn::WriteTxn;
 
-/// An alert follows so many records one by one.
-const MAX_RECORDS: usize = 200;
+/// The most records that one alert follows one by one.
+const MAX_FOLLOWED_RECORDS: usize = 200;
 
-/// The rows that have not passed yet. The alert's details hold them.
+/// The rejected rows that have not passed yet. They are stored in the alert's details.
 #[derive(Default, Serialize, Deserialize)]
 struct OutstandingRejections {
     /// For each record, the run that rejected its row.
@@ -24,11 +25,13 @@ struct OutstandingRejections {
     unfollowed: Option<Unfollowed>,
 }
 
-/// Rejected rows that name no record, or that there is no room to follow. A run of their size with no such rows is taken to
-/// be the mended file.
+/// Rejected rows that name no record, or that there is no room to follow. A later run that is large enough and has no
+/// such rows is taken to be the corrected file.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Unfollowed {
+    /// The run that rejected the rows.
     run: i64,
+    /// The fewest rows that a later run must have to count as the corrected file.
     least_rows: usize,
 }
 
@@ -42,7 +45,7 @@ impl OutstandingRejections {
         self.unfollowed = self.unfollowed.filter(|rows| rows.run != run);
     }
 
-    /// The alert with these rows, or `None` if there are none.
+    /// Stores these rows in the alert's details. Returns `None` if there are none, which ends the alert.
     fn in_alert(self, alert: Alert) -> Option<Alert> {
         if self.records.is_empty() && self.unfollowed.is_none() {
             None
@@ -52,13 +55,14 @@ impl OutstandingRejections {
     }
 }
 
-/// A page that keeps failing must not be hidden by the others.
+/// Returns the alert's cause. Each pulled page has its own, so that the good pages do not hide one that keeps failing.
 fn cause(stored: &StoredRun) -> String {
     if stored.page().is_empty() { "rejected".to_owned() } else { format!("rejected/{}", stored.page()) }
 }
 
 impl WriteTxn<'_> {
-    /// For a run that has been applied.
+    /// Updates the alert after a run has been applied: it forgets the rows that have now passed, and adds those that
+    /// the run rejected.
     pub(crate) fn review_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let run = &stored.run;
         let subject = run.subject();
@@ -69,7 +73,7 @@ impl WriteTxn<'_> {
         }
         let mut pending = open.as_ref().map(OutstandingRejections::of).unwrap_or_default();
         pending.unfollowed = pending.unfollowed.filter(|rows| run.counts.rows < rows.least_rows);
-        // Each reading of a page, or of a complete input, says all that it has to say.
+        // Each run of a pulled page, or of a complete input, has all its rows, so earlier rejections no longer count.
         if stored.asked.is_some() || stored.is_complete {
             pending = OutstandingRejections::default();
         }
@@ -79,23 +83,28 @@ impl WriteTxn<'_> {
 
         let mut rejected = Vec::new();
         let mut has_unnamed_rows = false;
-        let mut first = None;
-        for row in kept_rows::<serde::de::IgnoredAny>(&self.archive(&stored.rows)?) {
+        let mut first_rejection = None;
+        for row in archived_rows::<serde::de::IgnoredAny>(&self.archive(&stored.rows)?) {
             let (_, line, row) = row?;
             let is_replayed = |record: &RecordRef| stored.chosen.as_ref().is_none_or(|chosen| chosen.contains(record));
             match (row.fault, row.record) {
-                (None, Some(record)) if is_replayed(&record) => drop(pending.records.remove(&record)),
+                (None, Some(record)) if is_replayed(&record) => {
+                    pending.records.remove(&record);
+                }
                 (None, _) => {}
                 (Some(fault), record) => {
-                    first.get_or_insert((line, fault));
+                    first_rejection.get_or_insert((line, fault));
                     has_unnamed_rows |= record.is_none();
-                    rejected.extend(
-                        record.filter(|record| !pending.records.contains_key(record) && rejected.len() <= MAX_RECORDS),
-                    );
+                    if let Some(record) = record
+                        && !pending.records.contains_key(&record)
+                        && rejected.len() <= MAX_FOLLOWED_RECORDS
+                    {
+                        rejected.push(record);
+                    }
                 }
             }
         }
-        let room = MAX_RECORDS.saturating_sub(pending.records.len());
+        let room = MAX_FOLLOWED_RECORDS.saturating_sub(pending.records.len());
         let original = run.replay_of.unwrap_or(stored.id());
         if has_unnamed_rows || rejected.len() > room {
             let least_rows = if has_unnamed_rows { run.good_rows().max(1) } else { run.counts.rejected };
@@ -104,7 +113,7 @@ impl WriteTxn<'_> {
         }
         pending.records.extend(rejected.into_iter().take(room).map(|record| (record, original)));
 
-        let alert = match first {
+        let alert = match first_rejection {
             Some((line, (cause, hint))) => {
                 let text = format!(
                     "{} of the {} in run {} of {subject} could not be used. Line {line}: {}; {hint}",
@@ -120,7 +129,7 @@ impl WriteTxn<'_> {
         self.change_alerts(&[AlertChange { subject, cause, alert: alert.and_then(|alert| pending.in_alert(alert)) }])
     }
 
-    /// For a run that has been retracted, whose rows nobody waits for any longer.
+    /// Takes a retracted run's rows out of the alert, since nobody waits for them any longer.
     pub(crate) fn forget_rejected_rows(&mut self, stored: &StoredRun) -> StoreResult<()> {
         let subject = stored.run.subject();
         let cause = cause(stored);

@@ -1,5 +1,5 @@
-//! What each channel has been told, and so what it is owed. A message is recorded after it is sent, so a crash between
-//! the two sends it again, and never loses it.
+//! Records what each channel has been told, and works out what it has yet to be told. A message is recorded after it is
+//! sent, so a crash between the two repeats the message and never loses it.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -17,30 +17,36 @@ use crate::operations::Operations;
 use crate::save::alerts::channel_subject;
 use crate::txn::{ReadTxn, WriteTxn};
 
+/// All that a competition's channels have yet to be told.
 pub struct PendingNotices {
     pub settings: Arc<Settings>,
+    /// The name of the person on duty.
     pub on_duty: Option<String>,
+    /// The backlog of each channel.
     pub owed: Vec<ChannelBacklog>,
 }
 
+/// All that one channel has yet to be told.
 pub struct ChannelBacklog {
     pub channel: Channel,
     pub items: Vec<Item>,
     pub is_digest_due: bool,
+    /// Whether an alert about the channel itself is open.
     pub is_failing: bool,
 }
 
 impl Operations<'_> {
-    /// What each channel is owed now. It also puts away the ended alerts of which nothing is left to tell.
+    /// Works out what each channel is to be told now. It also marks as finished the ended alerts of which nothing is
+    /// left to tell.
     pub fn post(&self, competition: &str) -> Result<PendingNotices, Refusal> {
-        let (post, finished) = self.engine.read(competition, |txn| Ok(txn.post()?))?;
+        let (pending, finished) = self.engine.read(competition, |txn| Ok(txn.read_pending_notices()?))?;
         if !finished.is_empty() {
             self.engine.write(competition, move |txn| Ok(txn.finish_alerts(&finished)?))?;
         }
-        Ok(post)
+        Ok(pending)
     }
 
-    /// Records a message that has arrived, or with `error` one that has not.
+    /// Records that a message has reached the channel `code`, or with an `error` that it has not.
     pub fn record_message(&self, code: &str, message: Arc<Message>, error: Option<String>) -> Result<(), Refusal> {
         let code = code.to_owned();
         self.engine.write(&message.competition.clone(), move |txn| {
@@ -53,17 +59,15 @@ impl Operations<'_> {
                     AlertChange::of(channel_subject(&code), Alert::new(AlertKind::ChannelFailing, text, txn.now))
                 }
                 None => {
-                    txn.note_told(&code, &message)?;
+                    txn.save_notices(&code, &message)?;
                     AlertChange::ending(channel_subject(&code), AlertKind::ChannelFailing)
                 }
             };
             Ok(txn.change_alerts(&[change])?)
         })
     }
-}
 
-impl Operations<'_> {
-    /// Whether there are channels, and none of them takes its messages.
+    /// Whether the competition has channels, and every one of them is failing.
     pub fn is_mute(&self, competition: &str) -> Result<bool, Refusal> {
         self.engine.read(competition, |txn| {
             let failing = txn.alerts_of(&[AlertKind::ChannelFailing])?;
@@ -73,62 +77,61 @@ impl Operations<'_> {
         })
     }
 
-    /// With `error`, that the dead-man's switch cannot be pinged.
+    /// Records a ping of the dead-man's switch. An `error` opens an alert, and a success resolves it.
     pub fn record_ping(&self, competition: &str, error: Option<String>) -> Result<(), Refusal> {
         self.engine.write(competition, move |txn| {
-            let text = error.as_ref().filter(|_| txn.settings.alerting.dead_man.is_some());
-            let alert = text.map(|error| {
-                Alert::new(
-                    AlertKind::ChannelFailing,
-                    format!("the dead-man's switch cannot be pinged: {error}"),
-                    txn.now,
-                )
-            });
-            Ok(txn.change_alerts(&[AlertChange {
-                alert,
-                ..AlertChange::ending("dead_man", AlertKind::ChannelFailing)
-            }])?)
+            let mut change = AlertChange::ending("dead_man", AlertKind::ChannelFailing);
+            if let Some(error) = &error
+                && txn.settings.alerting.dead_man.is_some()
+            {
+                let text = format!("the dead-man's switch cannot be pinged: {error}");
+                change.alert = Some(Alert::new(AlertKind::ChannelFailing, text, txn.now));
+            }
+            Ok(txn.change_alerts(&[change])?)
         })
     }
 }
 
 impl ReadTxn<'_> {
-    fn heard(&mut self) -> StoreResult<HashMap<String, LastNotices>> {
+    /// Reads the last notice of each unfinished alert, by the channel that got it.
+    fn last_notices(&mut self) -> StoreResult<HashMap<String, LastNotices>> {
         let sql = "SELECT channel, alert, event, time, thread FROM notice WHERE competition = ?1";
-        let mut heard = HashMap::<String, LastNotices>::new();
+        let mut last_notices = HashMap::<String, LastNotices>::new();
         for row in self.db.query(sql, params![self.id])? {
-            let told = LastNotice { event: row.named(2, NoticeEvent::parse)?, time: row.time(3)?, thread: row.int(4)? };
-            heard.entry(row.string(0)?).or_default().insert(row.int(1)?, told);
+            let notice =
+                LastNotice { event: row.named(2, NoticeEvent::parse)?, time: row.time(3)?, thread: row.int(4)? };
+            last_notices.entry(row.string(0)?).or_default().insert(row.int(1)?, notice);
         }
-        Ok(heard)
+        Ok(last_notices)
     }
 
-    /// By channel, when it was last sent anything, and its last digest.
+    /// Reads when each channel was last sent anything, and when it had its last digest, by the channel's code.
     pub(crate) fn channel_times(&mut self) -> StoreResult<HashMap<String, (Option<Timestamp>, Timestamp)>> {
         let rows = self.db.query("SELECT code, sent, digest FROM channel WHERE competition = ?1", params![self.id])?;
         rows.iter().map(|row| Ok((row.string(0)?, (row.maybe_time(1)?, row.time(2)?)))).collect()
     }
 
-    fn post(&mut self) -> StoreResult<(PendingNotices, Vec<i64>)> {
+    /// Returns what the channels are to be told, and the ids of the ended alerts of which nothing is left to tell.
+    fn read_pending_notices(&mut self) -> StoreResult<(PendingNotices, Vec<i64>)> {
         let settings = self.settings.clone();
         let snapshot = self.snapshot(&settings)?;
-        let heard = self.heard()?;
+        let last_notices = self.last_notices()?;
         let times = self.channel_times()?;
-        let owed = |channel: &Channel| {
+        let backlog_of = |channel: &Channel| {
             let last_digest = times.get(&channel.code).map_or(self.now, |(_, digest)| *digest);
             ChannelBacklog {
-                items: snapshot.plan(channel, heard.get(&channel.code).unwrap_or(&LastNotices::new())),
+                items: snapshot.plan(channel, last_notices.get(&channel.code).unwrap_or(&LastNotices::new())),
                 is_digest_due: settings.digest_due(channel, self.now).is_some_and(|due| due > last_digest),
-                is_failing: snapshot.open().any(|one| one.subject == channel_subject(&channel.code)),
+                is_failing: snapshot.open().any(|alert| alert.subject == channel_subject(&channel.code)),
                 channel: channel.clone(),
             }
         };
-        let owed = settings.alerting.channels.iter().map(owed).collect();
-        let on_duty = snapshot.on_duty.clone();
-        Ok((
-            PendingNotices { settings: settings.clone(), on_duty: on_duty.map(|duty| duty.person), owed },
-            snapshot.finished(&heard),
-        ))
+        let pending = PendingNotices {
+            settings: settings.clone(),
+            on_duty: snapshot.on_duty.clone().map(|duty| duty.person),
+            owed: settings.alerting.channels.iter().map(backlog_of).collect(),
+        };
+        Ok((pending, snapshot.finished(&last_notices)))
     }
 }
 
@@ -139,7 +142,8 @@ impl WriteTxn<'_> {
         self.write_each("DELETE FROM notice WHERE competition = ?1 AND alert = ?2", keys)
     }
 
-    fn note_told(&mut self, code: &str, message: &Message) -> StoreResult<()> {
+    /// Records that the channel `code` has been told of each alert in a message.
+    fn save_notices(&mut self, code: &str, message: &Message) -> StoreResult<()> {
         let id = self.id;
         let time = message.time;
         self.write_each(

@@ -1,4 +1,4 @@
-//! Records what senders have tried, and opens and resolves their alerts.
+//! Records the attempts to send files, and opens and resolves the destinations' alerts.
 
 mod unanswered;
 
@@ -21,23 +21,25 @@ use crate::publishing::Publishing;
 use crate::publishing::outbox::proof::Attempt;
 use crate::publishing::outbox::subject;
 use crate::txn::lease::Lease;
-use crate::txn::{WriteTxn, whole_micros};
+use crate::txn::{WriteTxn, truncate_to_micros};
 
+/// How many attempts are stored for each file at each destination.
 const MAX_ATTEMPTS_KEPT: usize = 10;
-const MAX_FILES_AN_ORDER: usize = 1_000;
+const MAX_FILES_PER_RESEND: usize = 1_000;
 
+/// An attempt to send a file, as a delivery task reports it.
 #[derive(Clone, Debug)]
 pub struct AttemptRecord {
     pub destination: Arc<str>,
-    /// The log's number when the sender started. It knows of no later order.
+    /// The log's number when the delivery task started. The task knows of no later command.
     pub seen: Seq,
     pub file: Arc<str>,
     pub attempt: Attempt,
-    /// For a failure, whether no file would have got through.
+    /// Whether the attempt failed because of the host, so that no file would have got through.
     pub is_of_host: bool,
-    /// Whether the receiver asked for no more.
+    /// Whether the receiver answered 410 Gone, which asks for no more files.
     pub is_gone: bool,
-    /// For a failure, whether the host gave no answer, and may yet store the file.
+    /// Whether the attempt failed with no answer from the host, which may yet store the file.
     pub may_land: bool,
 }
 
@@ -50,7 +52,8 @@ pub struct CutOffSend {
 }
 
 impl Publishing<'_> {
-    /// The settings cannot show that a secret URL has changed, so its fingerprint is kept. A new address gets every file.
+    /// Saves the fingerprint of a destination's secret URL, since the settings cannot show that it has changed. If it
+    /// has, the destination is sent every file again.
     pub fn note_address(&self, competition: &str, destination: &str, address: Digest) -> Result<(), Refusal> {
         let destination = destination.to_owned();
         self.engine.write(competition, move |txn| {
@@ -63,19 +66,21 @@ impl Publishing<'_> {
             let sql = "UPDATE destination SET address_digest = ?3 WHERE competition = ?1 AND code = ?2";
             txn.write(sql, params![txn.id, &destination, address.as_str()])?;
             if has_moved {
-                let order =
+                let command =
                     json!({"type": "resend", "destination": destination, "reason": "its secret URL has changed"});
-                txn.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
+                txn.decide_and_save(&Sender::Omnium, &Request::Command(Command::read(command, &Sender::Omnium)?))?;
             }
             Ok(())
         })
     }
-    /// The store shows the files of sends that were cut off as lacking, which is enough unless another server has sent them
-    /// meanwhile, or the host stores one late.
+
+    /// Records sends that were cut off. The destinations still show as lacking those files, which is enough except in
+    /// two cases. The host may store a file late, so each send is noted as unanswered. Another server may have sent the
+    /// files meanwhile, so they are sent again if the lease has been lost.
     pub fn abandon_sends(&self, competition: &str, lease: Lease, sends: Vec<CutOffSend>) -> Result<(), Refusal> {
         self.engine.write(competition, move |txn| {
             for send in &sends {
-                txn.note_doubt(&send.destination, &send.file, send.version, txn.now)?;
+                txn.note_unanswered_send(&send.destination, &send.file, send.version, txn.now)?;
             }
             if txn.holds(lease)? {
                 return Ok(());
@@ -84,47 +89,58 @@ impl Publishing<'_> {
         })
     }
 
-    /// Oldest first. `lease` is the one under which they were begun.
+    /// Saves attempts, which must be given oldest first, and updates the destinations' alerts. `lease` is the one under
+    /// which they were begun. If it has been lost, their files are sent again and the attempts are not saved.
     pub fn record_attempts(
         &self,
         competition: &str,
         lease: Option<Lease>,
-        tried: Arc<Vec<AttemptRecord>>,
+        reports: Arc<Vec<AttemptRecord>>,
     ) -> Result<(), Refusal> {
         self.engine.write(competition, move |txn| {
-            for one in tried.iter().filter(|one| one.may_land) {
-                txn.note_doubt(&one.destination, &one.file, one.attempt.version, one.attempt.time)?;
+            for report in reports.iter().filter(|report| report.may_land) {
+                txn.note_unanswered_send(
+                    &report.destination,
+                    &report.file,
+                    report.attempt.version,
+                    report.attempt.time,
+                )?;
             }
             if let Some(lease) = lease
                 && !txn.holds(lease)?
             {
-                return txn.send_again(tried.iter().map(|one| (&*one.destination, &*one.file)));
+                return txn.send_again(reports.iter().map(|report| (&*report.destination, &*report.file)));
             }
             let mut by_destination: BTreeMap<&str, Vec<&AttemptRecord>> = BTreeMap::new();
-            tried.iter().for_each(|one| by_destination.entry(&one.destination).or_default().push(one));
+            for report in reports.iter() {
+                by_destination.entry(&report.destination).or_default().push(report);
+            }
             let sql = "SELECT placed, turn, failures FROM destination WHERE competition = ?1 AND code = ?2";
             let id = txn.id;
             let rows = txn.db.query_each(sql, by_destination.keys().map(|code| params![id, *code]))?;
             let mut current = Vec::new();
-            for (mut tried, row) in
-                by_destination.into_values().zip(&rows).filter_map(|(tried, rows)| Some((tried, rows.first()?)))
-            {
-                // What landed under earlier orders still did, unless it was elsewhere. What failed under them is past.
+            for (mut reports, rows) in by_destination.into_values().zip(&rows) {
+                let Some(row) = rows.first() else { continue };
+                // A file that landed before the destination's last command still counts, unless the destination has
+                // moved since. A failure from before that command does not.
                 let last_moved = row.int(0)?;
                 let last_command = row.int(1)?;
-                tried.retain(|one| one.seen >= if one.attempt.error.is_some() { last_command } else { last_moved });
-                tried.retain(|one| one.attempt.error.is_none() || txn.settings.file(&one.file).is_ok());
-                current.push((tried, row.int(2)?));
+                reports.retain(|report| {
+                    report.seen >= if report.attempt.error.is_some() { last_command } else { last_moved }
+                });
+                reports.retain(|report| report.attempt.error.is_none() || txn.settings.file(&report.file).is_ok());
+                current.push((reports, row.int(2)?));
             }
-            txn.save_attempts(current.iter().flat_map(|(tried, _)| tried).copied())?;
+            txn.save_attempts(current.iter().flat_map(|(reports, _)| reports).copied())?;
             let failing = txn.alerts_of(&[AlertKind::DeliveryFailing])?;
-            current.iter().try_for_each(|(tried, failures)| txn.review_destination(tried, *failures, &failing))
+            current.iter().try_for_each(|(reports, failures)| txn.review_destination(reports, *failures, &failing))
         })
     }
 }
 
 impl WriteTxn<'_> {
-    /// What a server sent without its lease may have landed on top of what the next one sent.
+    /// Issues a `resend` for each pair of destination and file. A file that a server sent without its lease may have
+    /// landed on top of what the next server sent.
     fn send_again<'a>(&mut self, sends: impl Iterator<Item = (&'a str, &'a str)>) -> Result<(), Refusal> {
         let settings = self.settings.clone();
         let mut by_destination = BTreeMap::<&str, BTreeSet<&str>>::new();
@@ -136,40 +152,46 @@ impl WriteTxn<'_> {
             }
         }
         for (code, files) in by_destination {
-            for files in Vec::from_iter(files).chunks(MAX_FILES_AN_ORDER) {
+            for files in Vec::from_iter(files).chunks(MAX_FILES_PER_RESEND) {
                 let reason = "a server was sending these when it lost its lease";
-                let order = json!({"type": "resend", "destination": code, "files": files, "reason": reason});
-                self.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
+                let command = json!({"type": "resend", "destination": code, "files": files, "reason": reason});
+                self.decide_and_save(&Sender::Omnium, &Request::Command(Command::read(command, &Sender::Omnium)?))?;
             }
         }
         Ok(())
     }
 
-    fn save_attempts<'a>(&mut self, tried: impl Iterator<Item = &'a AttemptRecord>) -> StoreResult<()> {
+    /// Updates the version, failures and attempts that are stored for each file at its destination.
+    fn save_attempts<'a>(&mut self, reports: impl Iterator<Item = &'a AttemptRecord>) -> StoreResult<()> {
         let mut by_file: BTreeMap<(&str, &str), Vec<&AttemptRecord>> = BTreeMap::new();
-        tried.for_each(|one| by_file.entry((&one.destination, &one.file)).or_default().push(one));
+        for report in reports {
+            by_file.entry((&report.destination, &report.file)).or_default().push(report);
+        }
         let sql = "SELECT version, time, again, failures, attempts FROM delivery
                    WHERE competition = ?1 AND destination = ?2 AND file = ?3";
         let id = self.id;
         let stored = self.db.query_each(sql, by_file.keys().map(|(code, file)| params![id, *code, *file]))?;
         let mut rows = Vec::new();
-        for (((code, file), tried), stored) in by_file.into_iter().zip(&stored) {
-            let (mut version, mut time, mut again, mut failures, mut attempts) = match stored.first() {
+        for (((code, file), reports), stored) in by_file.into_iter().zip(&stored) {
+            let (mut version, mut time, mut resend_seq, mut failures, mut attempts) = match stored.first() {
                 Some(row) => (row.int(0)?, row.maybe_time(1)?, row.int(2)?, row.int(3)?, row.json::<Vec<Attempt>>(4)?),
                 None => Default::default(),
             };
-            for AttemptRecord { attempt, seen, .. } in tried {
+            for AttemptRecord { attempt, seen, .. } in reports {
                 failures += 1;
                 if attempt.error.is_none() {
                     version = attempt.version;
                     time = Some(attempt.time);
                     failures = 0;
-                    again = if again > *seen { again } else { 0 };
+                    // The send carries out a `resend` only if its task knew of that command.
+                    if resend_seq <= *seen {
+                        resend_seq = 0;
+                    }
                 }
-                attempts.insert(0, Attempt { time: whole_micros(attempt.time), ..attempt.clone() });
+                attempts.insert(0, Attempt { time: truncate_to_micros(attempt.time), ..attempt.clone() });
                 attempts.truncate(MAX_ATTEMPTS_KEPT);
             }
-            rows.push(params![self.id, code, file, version, time, again, failures, to_json(&attempts)]);
+            rows.push(params![self.id, code, file, version, time, resend_seq, failures, to_json(&attempts)]);
         }
         self.write_each(
             "INSERT INTO delivery (competition, destination, file, version, time, again, failures, attempts)
@@ -179,31 +201,35 @@ impl WriteTxn<'_> {
         )
     }
 
-    /// `had_failed` counts the host's failures in a row before these.
+    /// Updates one destination's count of host failures and its alert after some attempts, and switches it off if its
+    /// receiver is gone. `earlier_failures` counts the host's failures in a row before those attempts.
     fn review_destination(
         &mut self,
-        tried: &[&AttemptRecord],
-        had_failed: i64,
+        reports: &[&AttemptRecord],
+        earlier_failures: i64,
         failing: &[AlertChange],
     ) -> Result<(), Refusal> {
         let settings = self.settings.clone();
-        let Some(Ok(destination)) = tried.first().map(|one| settings.destination(&one.destination)) else {
+        let Some(Ok(destination)) = reports.first().map(|report| settings.destination(&report.destination)) else {
             return Ok(());
         };
         let code = destination.code.as_str();
-        let failures = tried.iter().fold(had_failed, |count, one| if one.is_of_host { count + 1 } else { 0 });
+        let failures =
+            reports.iter().fold(earlier_failures, |count, report| if report.is_of_host { count + 1 } else { 0 });
         let sql = "UPDATE destination SET failures = ?3 WHERE competition = ?1 AND code = ?2";
-        self.write_each(sql, Vec::from_iter((failures != had_failed).then(|| params![self.id, code, failures])))?;
-        let last_failure = tried.iter().rev().find_map(|one| Some((one, one.attempt.error.as_ref()?)));
-        if let Some((one, error)) = last_failure {
-            let what = if one.is_of_host { "its files" } else { &one.file };
+        if failures != earlier_failures {
+            self.write(sql, params![self.id, code, failures])?;
+        }
+        let last_failure = reports.iter().rev().find_map(|report| Some((report, report.attempt.error.as_ref()?)));
+        if let Some((report, error)) = last_failure {
+            let what = if report.is_of_host { "its files" } else { &report.file };
             let text = format!("{code} is not getting {what}: {error}");
             let mut alert =
                 Alert::new(AlertKind::DeliveryFailing, text, self.now).with("severity", destination.severity.name());
-            if one.is_gone {
-                let order =
+            if report.is_gone {
+                let command =
                     json!({"type": "switch_off", "destination": code, "reason": "the receiver answered 410 Gone"});
-                self.carry_out(&Sender::Omnium, &Request::Command(Command::read(order, &Sender::Omnium)?))?;
+                self.decide_and_save(&Sender::Omnium, &Request::Command(Command::read(command, &Sender::Omnium)?))?;
                 alert = alert.with("offer", json!({"type": "switch_on", "destination": code}));
             }
             self.change_alerts(&[AlertChange {
@@ -213,8 +239,8 @@ impl WriteTxn<'_> {
             }])?;
         }
         let is_open = last_failure.is_some() || failing.iter().any(|open| open.subject == subject(code));
-        if is_open && tried.last().is_some_and(|one| one.attempt.error.is_none()) {
-            self.resolve_if_sound(code)?;
+        if is_open && reports.last().is_some_and(|report| report.attempt.error.is_none()) {
+            self.resolve_delivery_alert_if_healthy(code)?;
         }
         Ok(())
     }

@@ -1,4 +1,5 @@
-//! Keeps which sends got no answer, so that the next sender repeats the newest version too.
+//! Records which sends got no answer, so that the next server to deliver also repeats the newest version of those
+//! files.
 
 use jiff::Timestamp;
 use omnium_core::Seq;
@@ -13,27 +14,28 @@ use crate::txn::WriteTxn;
 use crate::txn::lease::Lease;
 
 impl Publishing<'_> {
-    /// If the last server to deliver did not end in order, it may have been sending any file that a destination lacks.
+    /// Notes that this server has begun to deliver. If the last one did not stop cleanly, it may have been sending any
+    /// file that a destination lacks, so each of those is noted as an unanswered send.
     pub fn begin_delivery(&self, competition: &str) -> Result<(), Refusal> {
         self.engine.write(competition, |txn| {
             if txn.number("SELECT is_delivering FROM competition WHERE id = ?1", params![txn.id])? == 0 {
                 return Ok(txn.write("UPDATE competition SET is_delivering = 1 WHERE id = ?1", params![txn.id])?);
             }
             for active_destination in txn.active_destinations()? {
-                let holdings = txn.queues(&[&active_destination.destination])?.concat();
-                for holding in holdings.iter().filter(|holding| holding.lacks().is_some()) {
+                let deliveries = txn.queues(&[&active_destination.destination])?.concat();
+                for delivery in deliveries.iter().filter(|delivery| delivery.lacks().is_some()) {
                     let sql =
                         "SELECT min(version) FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3";
-                    let oldest = txn.number(sql, params![txn.id, &holding.file, holding.version.unwrap_or(0)])?;
-                    let oldest = if oldest > 0 { oldest } else { holding.newest.unwrap_or(0) };
-                    txn.note_doubt(&active_destination.destination.code, &holding.file, oldest, txn.now)?;
+                    let oldest = txn.number(sql, params![txn.id, &delivery.file, delivery.version.unwrap_or(0)])?;
+                    let oldest = if oldest > 0 { oldest } else { delivery.newest.unwrap_or(0) };
+                    txn.note_unanswered_send(&active_destination.destination.code, &delivery.file, oldest, txn.now)?;
                 }
             }
             Ok(())
         })
     }
 
-    /// Notes that this server has stopped delivering in order, with every send recorded.
+    /// Notes that this server has stopped delivering cleanly, with every send recorded.
     pub fn end_delivery(&self, competition: &str, lease: Lease) -> Result<(), Refusal> {
         self.engine.write(competition, move |txn| {
             if txn.holds(lease)? {
@@ -45,7 +47,8 @@ impl Publishing<'_> {
 }
 
 impl WriteTxn<'_> {
-    pub(crate) fn note_doubt(
+    /// Records that a send of one version of a file got no answer, so that the host may yet store it.
+    pub(crate) fn note_unanswered_send(
         &mut self,
         destination: &str,
         file: &str,
@@ -62,13 +65,12 @@ impl WriteTxn<'_> {
             Some(row) => unanswered_send(&row, 0)?,
             None => None,
         };
-
-        let doubt = UnansweredSend::after(earlier, version, time);
+        let unanswered = UnansweredSend::after(earlier, version, time);
         self.write(
             "INSERT INTO delivery (competition, destination, file, version, again, failures, attempts, doubt_version, doubt_since)
              VALUES (?1, ?2, ?3, 0, 0, 0, '[]', ?4, ?5)
              ON CONFLICT (competition, destination, file) DO UPDATE SET doubt_version = ?4, doubt_since = ?5",
-            params![self.id, destination, file, doubt.version, doubt.since],
+            params![self.id, destination, file, unanswered.version, unanswered.since],
         )
     }
 }

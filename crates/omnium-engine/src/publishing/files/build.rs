@@ -1,5 +1,5 @@
-//! Builds marked files, and gives a new version to those whose bytes differ. One that fails keeps its last good
-//! version, and stays marked.
+//! Builds marked files, and gives a new version to each whose bytes differ. A file that fails to build keeps its last
+//! good version, and stays marked.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
@@ -19,29 +19,31 @@ use crate::db::params;
 use crate::publishing::Publishing;
 use crate::txn::{ReadTxn, WriteTxn};
 
-const MAX_FILES_A_BUILD: usize = 200;
-/// A build stops early past either, which bounds its memory, the time for which saving it holds up commands, and the
-/// wait of a file that is marked meanwhile.
-const MAX_BYTES_A_BUILD: usize = 4 * 1024 * 1024;
-const MAX_BUILD: Duration = Duration::from_millis(100);
-/// A change of the records or the settings has it tried at once.
-const REST_AFTER_FAILURE: SignedDuration = SignedDuration::from_secs(5);
+const MAX_FILES_PER_BUILD: usize = 200;
+/// A build stops early once it has passed this size or [`MAX_BUILD_TIME`]. That bounds its memory, the time for which
+/// saving it holds up commands, and the wait of a file that is marked meanwhile.
+const MAX_BYTES_PER_BUILD: usize = 4 * 1024 * 1024;
+const MAX_BUILD_TIME: Duration = Duration::from_millis(100);
+/// The wait before a file that failed is built again. A change to its records or the settings ends the wait.
+const BUILD_RETRY_DELAY: SignedDuration = SignedDuration::from_secs(5);
 
-struct Built {
+struct BuiltFile {
     file: FeedFile,
     outcome: Result<(Digest, Rendered), Refusal>,
 }
 
-/// What was built from one picture of the competition.
+/// The files that were built from one picture of the competition.
 struct BuiltFiles {
+    /// The number of the last log entry in that picture.
     seq: Seq,
+    /// The time of that log entry.
     time: Timestamp,
-    files: Vec<Built>,
+    files: Vec<BuiltFile>,
 }
 
 impl Publishing<'_> {
-    /// Builds some of a lane's marked files, and returns their names. Those that clients have come before new ones, and
-    /// those that have waited longest first.
+    /// Builds some of the marked files of a build group, saves them, and returns their names. Files that have been
+    /// built before come ahead of new ones, and among each the longest waiting come first.
     pub fn build_files(
         &self,
         competition: &str,
@@ -59,7 +61,7 @@ impl Publishing<'_> {
 }
 
 impl ReadTxn<'_> {
-    /// Those that have files to be built now.
+    /// Lists the build groups that have files to be built now.
     pub fn marked_groups(&mut self) -> StoreResult<Vec<String>> {
         let sql = "SELECT DISTINCT lane FROM file WHERE competition = ?1 AND touched > built AND not_before <= ?2";
         self.db.texts(sql, params![self.id, self.now])
@@ -68,17 +70,17 @@ impl ReadTxn<'_> {
     fn build_marked(&mut self, group: &str, build_cache: &mut BuildCache) -> StoreResult<BuiltFiles> {
         let sql = "SELECT name FROM file WHERE competition = ?1 AND lane = ?2 AND touched > built AND not_before <= ?3
                    ORDER BY error IS NOT NULL, built = 0, marked LIMIT ?4";
-        let names = self.db.texts(sql, params![self.id, group, self.now, MAX_FILES_A_BUILD])?;
+        let names = self.db.texts(sql, params![self.id, group, self.now, MAX_FILES_PER_BUILD])?;
         let marked: Vec<FeedFile> = names.iter().filter_map(|name| self.settings.file(name).ok()).collect();
-        let mut batch = BuiltFiles { seq: self.seq, time: self.logged, files: Vec::new() };
+        let mut batch = BuiltFiles { seq: self.seq, time: self.last_log_time, files: Vec::new() };
         let mut bytes = 0;
         let start = Instant::now();
         build_cache.build(self, |build| {
             for file in marked {
                 let outcome = build(&file).map(|built| (Digest::of_bytes(built.body.as_bytes()), built));
                 bytes += outcome.as_ref().map_or(0, |(_, built)| built.body.len());
-                batch.files.push(Built { file, outcome });
-                if bytes > MAX_BYTES_A_BUILD || start.elapsed() > MAX_BUILD {
+                batch.files.push(BuiltFile { file, outcome });
+                if bytes > MAX_BYTES_PER_BUILD || start.elapsed() > MAX_BUILD_TIME {
                     break;
                 }
             }
@@ -88,46 +90,52 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
+    /// Saves a build's bodies, versions and errors. It skips a file that is no longer wanted, or has been built from as
+    /// new a picture meanwhile.
     fn save_files(&mut self, BuiltFiles { seq, time, files }: &BuiltFiles) -> StoreResult<()> {
         let id = self.id;
         let seq = *seq;
         let sql = "SELECT digest, version, error, is_blank, marked FROM file
                    WHERE competition = ?1 AND name = ?2 AND built < ?3 AND touched > 0";
         let stored = self.db.query_each(sql, files.iter().map(|built| params![id, built.file.to_string(), seq]))?;
-        let number = self.db.number("SELECT builds FROM competition WHERE id = ?1", params![id])? + 1;
+        let build_number = self.db.number("SELECT builds FROM competition WHERE id = ?1", params![id])? + 1;
         let mut done = Vec::new();
         let mut failed = Vec::new();
         let mut bodies = Vec::new();
         let mut versions = Vec::new();
         let mut named = None;
-        let mut has_mended = false;
-        for (Built { file, outcome }, stored) in files.iter().zip(&stored) {
-            let (name, Some(stored)) = (file.to_string(), stored.first()) else { continue };
+        let mut has_recovered = false;
+        for (BuiltFile { file, outcome }, stored) in files.iter().zip(&stored) {
+            let Some(stored) = stored.first() else { continue };
+            let name = file.to_string();
             let (digest, Rendered { body, is_empty }) = match outcome {
                 Ok(built) => built,
                 Err(Refusal { cause, hint, .. }) => {
-                    let again = self.now.checked_add(REST_AFTER_FAILURE).unwrap_or(self.now);
+                    let retry_at = self.now.checked_add(BUILD_RETRY_DELAY).unwrap_or(self.now);
                     if stored.maybe_text(2)?.is_none() && failed.is_empty() {
                         tracing::warn!(competition = self.settings.code, "cannot build {name}: {cause}; {hint}");
                     }
-                    failed.push(params![id, name, format!("{cause}; {hint}"), again, seq]);
+                    failed.push(params![id, name, format!("{cause}; {hint}"), retry_at, seq]);
                     continue;
                 }
             };
-            has_mended |= stored.maybe_text(2)?.is_some();
+            has_recovered |= stored.maybe_text(2)?.is_some();
             let differs = stored.text(0)? != digest.as_str();
             let is_blank = stored.flag(3)? && *is_empty && !file.always_exists();
-            let is_new = match stored.int(1)? {
+            // A blank file gets its first version only if a destination asks for it by its whole name.
+            let gets_version = match stored.int(1)? {
                 0 => !is_blank || named.get_or_insert_with(|| named_files(&self.settings)).contains(file),
                 _ => differs,
             };
-            bodies.extend(differs.then(|| params![id, &name, body]));
-            if is_new {
+            if differs {
+                bodies.push(params![id, &name, body]);
+            }
+            if gets_version {
                 versions.push(params![id, &name, seq, stored.time(4)?]);
             }
             done.push(params![id, name, seq, digest.as_str(), is_blank, *time]);
         }
-        let has_alerts_to_review = has_mended || !failed.is_empty();
+        let has_alerts_to_review = has_recovered || !failed.is_empty();
         self.write_each(
             "UPDATE file SET built = ?3, digest = ?4, is_blank = ?5, marked = ?6, error = NULL
              WHERE competition = ?1 AND name = ?2",
@@ -143,13 +151,12 @@ impl WriteTxn<'_> {
              ON CONFLICT (competition, name) DO UPDATE SET body = excluded.body",
             bodies,
         )?;
-        self.write_each(
-            "UPDATE competition SET builds = ?2 WHERE id = ?1",
-            Vec::from_iter(versions.first().map(|_| params![id, number])),
-        )?;
+        if !versions.is_empty() {
+            self.write("UPDATE competition SET builds = ?2 WHERE id = ?1", params![id, build_number])?;
+        }
         self.write_each(
             "UPDATE file SET version = ?3, changed = ?4, number = ?5 WHERE competition = ?1 AND name = ?2",
-            versions.iter().map(|version| [version.clone(), params![number]].concat()).collect(),
+            versions.iter().map(|version| [version.clone(), params![build_number]].concat()).collect(),
         )?;
         self.write_each(
             "INSERT INTO file_version (competition, name, version, time) VALUES (?1, ?2, ?3, ?4)",
@@ -158,7 +165,8 @@ impl WriteTxn<'_> {
         if has_alerts_to_review { self.review_build_alerts() } else { Ok(()) }
     }
 
-    /// One alert for each client's feed that has files which cannot be built, and one for the standard files.
+    /// Opens, updates or resolves the alerts about files that cannot be built. Each custom feed has one alert, and the
+    /// standard files share one.
     pub(super) fn review_build_alerts(&mut self) -> StoreResult<()> {
         let sql = "SELECT lane, name, error FROM file
                    WHERE competition = ?1 AND touched > built AND error IS NOT NULL ORDER BY name";

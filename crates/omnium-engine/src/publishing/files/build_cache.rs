@@ -1,4 +1,4 @@
-//! Builds files with the help of what earlier builds wrote out, which is checked against the log before each use.
+//! Builds files, and reuses the parts that earlier builds rendered. Those are checked against the log before each use.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -12,38 +12,43 @@ use omnium_core::settings::file_name::FeedFile;
 use crate::db::params;
 use crate::txn::ReadTxn;
 
-/// Past this, it is quicker to start again.
+/// The most changes that the cache catches up with. Past this, it is quicker to empty the cache.
 const MAX_CHANGES_TO_FOLLOW: usize = 5_000;
 
+/// A function that builds one file.
 type Build<'a> = dyn FnMut(&FeedFile) -> Result<Rendered, Refusal> + 'a;
 
-/// For one competition.
+/// The parts of one competition's files that earlier builds rendered.
 #[derive(Default)]
 pub struct BuildCache {
+    /// The log entry up to which the cache is right.
     seq: Seq,
     cache: RenderCache,
 }
 
 impl BuildCache {
+    /// Drops what the cache holds of the records that have changed since its last use.
     fn catch_up(&mut self, txn: &mut ReadTxn<'_>) -> StoreResult<()> {
-        // An event's medals can come to count for another org with no change of its own fields.
+        // Every change to an event counts, published or not, since its medals can come to count for another org with no
+        // change of its own fields.
         let sql = "SELECT record, CASE WHEN record LIKE 'fixture/%' THEN '[]' ELSE changes END FROM change
                    WHERE seq > ?2 AND competition + 0 = ?1 AND (is_published = 1 OR record LIKE 'event/%') LIMIT ?3";
         let can_follow = (1..=txn.seq).contains(&self.seq);
-        let rows = txn.db.query_each(sql, can_follow.then(|| params![txn.id, self.seq, MAX_CHANGES_TO_FOLLOW]))?.pop();
-        match rows.filter(|rows| rows.len() < MAX_CHANGES_TO_FOLLOW) {
-            None => self.cache = RenderCache::default(),
-            Some(rows) => {
+        let changes =
+            if can_follow { Some(txn.db.query(sql, params![txn.id, self.seq, MAX_CHANGES_TO_FOLLOW])?) } else { None };
+        match changes {
+            Some(rows) if rows.len() < MAX_CHANGES_TO_FOLLOW => {
                 for row in rows {
                     self.cache.forget(&row.record(0)?, &row.json::<Vec<_>>(1)?);
                 }
             }
+            _ => self.cache = RenderCache::default(),
         }
         self.seq = txn.seq;
         Ok(())
     }
 
-    /// Hands `work` the means to build files. One that fails leaves the others alone.
+    /// Calls `work` with a function that builds files. An error or a panic in one file does not affect the others.
     pub(crate) fn build<T>(&mut self, txn: &mut ReadTxn<'_>, work: impl FnOnce(&mut Build<'_>) -> T) -> StoreResult<T> {
         self.catch_up(txn)?;
         let settings = txn.settings.clone();
@@ -51,7 +56,9 @@ impl BuildCache {
         let render = &|contents: Contents<'_>| formats.render(contents);
         let mut builder =
             FeedBuilder { state: &mut Overlay::new(txn), settings: &settings, render, cache: &mut self.cache };
-        let fault = |_| Err(Refusal::internal());
-        Ok(work(&mut |file| catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(fault)))
+        let mut build = |file: &FeedFile| {
+            catch_unwind(AssertUnwindSafe(|| builder.build(file))).unwrap_or_else(|_| Err(Refusal::internal()))
+        };
+        Ok(work(&mut build))
     }
 }

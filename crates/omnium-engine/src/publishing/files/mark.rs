@@ -1,4 +1,4 @@
-//! Marks the files that a decision can have altered, in its own transaction.
+//! Marks the files that a decision may have altered, in the same transaction as the decision.
 
 use std::collections::BTreeSet;
 
@@ -13,7 +13,8 @@ use crate::db::params;
 use crate::txn::WriteTxn;
 use crate::txn::keys::FileKey;
 
-/// Whether it is stored. Any other is built when it is asked for.
+/// Whether a file is stored: it belongs to a custom feed, or a destination takes it. Any other file is built when it is
+/// asked for.
 pub(crate) fn is_wanted(settings: &Settings, file: &FeedFile) -> bool {
     let name = file.to_string();
     !file.feed().is_empty() || settings.destinations.iter().any(|destination| destination.takes(&name))
@@ -23,13 +24,14 @@ fn patterns(settings: &Settings) -> BTreeSet<&Pattern> {
     settings.destinations.iter().flat_map(|destination| &destination.files).collect()
 }
 
-/// Those that a destination asks for by their whole name, and gets even while they are empty.
+/// Lists the files that a destination asks for by their whole name. It gets those even while they are empty.
 pub(super) fn named_files(settings: &Settings) -> BTreeSet<FeedFile> {
     patterns(settings).into_iter().filter_map(|pattern| settings.file(pattern.as_str()).ok()).collect()
 }
 
 impl WriteTxn<'_> {
-    /// `old` are the settings before the decision.
+    /// Marks the stored files that a decision affects, so that they are built again. `old` are the settings before the
+    /// decision.
     pub(crate) fn mark_files(&mut self, changed: &[ChangedRecord], old: &Settings) -> StoreResult<()> {
         let settings = self.settings.clone();
         let mut files = BTreeSet::new();
@@ -49,22 +51,22 @@ impl WriteTxn<'_> {
                  marked = CASE WHEN file.touched > file.built THEN file.marked ELSE ?5 END";
         for file in &files {
             let key = FileKey { competition: self.id, name: &file.to_string() };
-            self.write_buffered(sql, key, params![file.group(), self.seq, self.logged])?;
+            self.write_buffered(sql, key, params![file.group(), self.seq, self.last_log_time])?;
         }
         Ok(())
     }
 
-    /// Drops the files that are no longer wanted, and gives those that the new settings add or alter.
+    /// Drops the files that are no longer wanted, and returns the files that the new settings add or alter.
     fn reconcile_files(&mut self, settings: &Settings, old: &Settings) -> StoreResult<BTreeSet<FeedFile>> {
         let mut files = named_files(settings);
-        let mut kept = BTreeSet::new();
+        let mut still_wanted = BTreeSet::new();
         let mut dropped = Vec::new();
         for row in self.query("SELECT name, touched FROM file WHERE competition = ?1", params![self.id])? {
             let name = row.text(0)?;
             let was_wanted = row.int(1)? > 0;
             match settings.file(name).ok().filter(|file| is_wanted(settings, file)) {
                 Some(file) if was_wanted => {
-                    kept.insert(file);
+                    still_wanted.insert(file);
                 }
                 Some(file) => {
                     files.insert(file);
@@ -84,9 +86,9 @@ impl WriteTxn<'_> {
         }
         self.review_build_alerts()?;
 
-        files.extend(kept.iter().filter(|file| !settings.builds_like(old, file)).cloned());
+        files.extend(still_wanted.iter().filter(|file| !settings.builds_like(old, file)).cloned());
         if !settings.destinations.is_empty() || !settings.feeds.is_empty() {
-            files.extend(feed::all_files(self, settings)?.into_iter().filter(|file| !kept.contains(file)));
+            files.extend(feed::all_files(self, settings)?.into_iter().filter(|file| !still_wanted.contains(file)));
         }
         Ok(files)
     }

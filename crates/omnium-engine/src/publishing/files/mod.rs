@@ -1,5 +1,5 @@
-//! The stored copies of the files that destinations take, and of all clients' own. A change marks them, and a builder
-//! catches up.
+//! Stored feed files: the standard files that a destination takes, and all files of custom feeds. A change marks the
+//! files that it affects, and a builder builds them again afterwards.
 
 mod build;
 mod build_cache;
@@ -23,28 +23,31 @@ use crate::txn::ReadTxn;
 #[derive(Clone, Debug)]
 pub struct Version {
     pub version: Seq,
+    /// The time of the first change that went into this version.
     pub time: Timestamp,
     pub body: String,
 }
 
+/// The answer to a client's request for a file.
 pub struct Fetched {
-    /// `None` if it has the digest that the caller holds.
+    /// The file's digest and body. It is `None` if the file has the digest that the caller already holds.
     pub new: Option<(Digest, String)>,
-    /// Whether it stays so until the log moves.
+    /// Whether this answer stays right until the log moves. It is false for a stored copy that waits to be built again.
     pub is_current: bool,
 }
 
 impl ReadTxn<'_> {
+    /// Finds the feed file that has this name.
     pub fn file(&self, name: &str) -> Result<FeedFile, Refusal> {
-        self.settings.file(name).map_err(|fault| Refusal::of(Code::NotFound, fault))
+        self.settings.file(name).map_err(|error| Refusal::of(Code::NotFound, error))
     }
 
-    /// The file as it is now.
+    /// Builds a file from the records as they are now.
     pub fn feed(&mut self, file: &FeedFile) -> Result<String, Refusal> {
         self.feed_under(&self.settings.clone(), file).map(|built| built.body)
     }
 
-    /// The file as it would be under other settings.
+    /// Builds a file as it would be under other settings.
     pub fn feed_under(&mut self, settings: &Settings, file: &FeedFile) -> Result<Rendered, Refusal> {
         let formats = self.shared.formats;
         let render = &|contents: Contents<'_>| formats.render(contents);
@@ -55,7 +58,7 @@ impl ReadTxn<'_> {
         Ok(feed::all_files(self, settings)?.into_iter().filter(|file| file.feed() == code).collect())
     }
 
-    /// Each version of a stored file, with the log entry of the first change that went into it.
+    /// Lists the versions of a stored file, each with the log entry of the first change that went into it.
     pub fn versions_of(&mut self, name: &str) -> StoreResult<Vec<(Seq, Seq)>> {
         let sql = "SELECT version, (SELECT seq FROM log WHERE competition = ?1 AND log.time <= file_version.time ORDER BY log.time DESC LIMIT 1)
                    FROM file_version WHERE competition = ?1 AND name = ?2 ORDER BY version";
@@ -70,12 +73,13 @@ impl ReadTxn<'_> {
         Ok(Some(Version { version: row.int(0)?, time: row.time(1)?, body: row.into_string(2)? }))
     }
 
-    /// A standard file as it is now. A client's own, which can take long, and one that cannot be built, as it was last
-    /// built.
+    /// Gets a file for a client, who may already hold the one with `held_digest`. A standard file is given as it is
+    /// now. A custom feed's file, which can take long to build, is given as it was last built. So is any file that
+    /// cannot be built now.
     pub fn fetch(
         &mut self,
         file: &FeedFile,
-        held: Option<&Digest>,
+        held_digest: Option<&Digest>,
         build_cache: &mut BuildCache,
     ) -> Result<Fetched, Refusal> {
         let name = file.to_string();
@@ -85,28 +89,35 @@ impl ReadTxn<'_> {
             Some(row) => (row.text(0)?, row.int(1)? > 0, row.maybe_text(2)?),
             None => ("", true, None),
         };
-        let failing = |cause: &str| {
+        let cannot_build = |cause: &str| {
             Refusal::new(
                 Code::Unavailable,
                 format!("{name} cannot be built: {cause}"),
                 "the desk has an alert that says more",
             )
         };
-        if let Some(error) = error.filter(|_| digest.is_empty()) {
-            return Err(failing(error));
+        if digest.is_empty()
+            && let Some(error) = error
+        {
+            return Err(cannot_build(error));
         }
-        if digest.is_empty() || is_marked && file.feed().is_empty() {
+        let is_standard = file.feed().is_empty();
+        if digest.is_empty() || (is_marked && is_standard) {
             match build_cache.build(self, |build| build(file))? {
                 Ok(Rendered { body, .. }) => {
                     let digest = Digest::of_bytes(body.as_bytes());
-                    return Ok(Fetched { new: (held != Some(&digest)).then_some((digest, body)), is_current: true });
+                    let new = if held_digest == Some(&digest) { None } else { Some((digest, body)) };
+                    return Ok(Fetched { new, is_current: true });
                 }
-                Err(refusal) if digest.is_empty() => return Err(failing(&refusal.cause)),
+                Err(refusal) if digest.is_empty() => return Err(cannot_build(&refusal.cause)),
                 Err(_) => {}
             }
         }
-        let digest = Some(Digest::from_stored(digest)).filter(|digest| Some(digest) != held);
-        let body = if digest.is_some() { self.stored_version(&name)?.map(|stored| stored.body) } else { None };
-        Ok(Fetched { new: digest.zip(body), is_current: !is_marked })
+        let digest = Digest::from_stored(digest);
+        if held_digest == Some(&digest) {
+            return Ok(Fetched { new: None, is_current: !is_marked });
+        }
+        let new = self.stored_version(&name)?.map(|stored| (digest, stored.body));
+        Ok(Fetched { new, is_current: !is_marked })
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps what settings and commands order about destinations, in their own transaction.
+//! Saves what settings and commands ask of destinations, in the same transaction as their decision.
 
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::glob;
@@ -14,7 +14,7 @@ use crate::db::params;
 use crate::txn::{ReadTxn, WriteTxn};
 
 impl ReadTxn<'_> {
-    /// The destination's stored files that match `patterns`, or all of them. Files that have no version yet count
+    /// Lists the destination's stored files that match `patterns`, or all of them. Files that have no version yet count
     /// only with `even_unbuilt`.
     fn files_to_resend(
         &mut self,
@@ -42,7 +42,7 @@ impl ReadTxn<'_> {
         Ok(())
     }
 
-    /// For a dry run, the files that `resend` or `switch_on` would have sent.
+    /// Lists, for a dry run, the files that a `resend` or a `switch_on` would send.
     pub(crate) fn files_sent_by(&mut self, command: &Command) -> StoreResult<Vec<String>> {
         let settings = self.settings.clone();
         match &command.args {
@@ -57,59 +57,61 @@ impl ReadTxn<'_> {
 }
 
 impl WriteTxn<'_> {
-    /// A destination that is new, or whose files now land elsewhere, holds nothing. One that is off stays off.
+    /// Updates the stored destinations after the settings have changed from `old`. A destination that is new, or whose
+    /// files now land elsewhere, holds nothing. A destination that is switched off stays off.
     pub(crate) fn follow_destinations(&mut self, old: &Settings) -> StoreResult<()> {
         let settings = self.settings.clone();
         let id = self.id;
-        for gone in old.destinations.iter().filter(|was| settings.destination(&was.code).is_err()) {
+        for gone in old.destinations.iter().filter(|previous| settings.destination(&previous.code).is_err()) {
             self.write("DELETE FROM destination WHERE competition = ?1 AND code = ?2", params![id, &gone.code])?;
-            self.forget_holdings(&gone.code, |_| true)?;
+            self.forget_deliveries(&gone.code, |_| true)?;
         }
         for destination in &settings.destinations {
             let code = &destination.code;
-            let was = old.destination(&destination.code).ok();
-            if was.is_none_or(|was| was.transport.place() != destination.transport.place()) {
+            let previous = old.destination(&destination.code).ok();
+            if previous.is_none_or(|previous| previous.transport.place() != destination.transport.place()) {
                 self.write(
                     "INSERT INTO destination (competition, code, placed, since, turn, failures) VALUES (?1, ?2, ?3, ?4, ?3, 0)
                      ON CONFLICT (competition, code) DO UPDATE SET placed = ?3, since = ?4",
-                    params![id, code, self.seq, self.logged],
+                    params![id, code, self.seq, self.last_log_time],
                 )?;
-                self.forget_holdings(code, |_| true)?;
-            } else if was != Some(destination) || settings.feeds != old.feeds {
-                self.forget_holdings(code, |name| !destination.takes(name) || settings.file(name).is_err())?;
+                self.forget_deliveries(code, |_| true)?;
+            } else if previous != Some(destination) || settings.feeds != old.feeds {
+                self.forget_deliveries(code, |name| !destination.takes(name) || settings.file(name).is_err())?;
             }
-            if was != Some(destination) {
-                self.start_afresh(code)?;
+            if previous != Some(destination) {
+                self.reset_destination(code)?;
             }
         }
         Ok(())
     }
 
-    fn forget_holdings(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> StoreResult<()> {
+    /// Forgets that a destination holds the files for which `is_gone` is true.
+    fn forget_deliveries(&mut self, code: &str, is_gone: impl Fn(&str) -> bool) -> StoreResult<()> {
         let id = self.id;
-        let files = self
-            .db
-            .texts("SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2", params![id, code])?;
-
+        let sql = "SELECT file FROM delivery WHERE competition = ?1 AND destination = ?2";
+        let files = self.db.texts(sql, params![id, code])?;
         self.write_each(
             "DELETE FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3",
             files.iter().filter(|file| is_gone(file)).map(|file| params![id, code, file]).collect(),
         )?;
-        self.resolve_if_sound(code)
+        self.resolve_delivery_alert_if_healthy(code)
     }
 
-    /// Earlier failures no longer count. Those that remain show again at the next attempt.
-    fn start_afresh(&mut self, code: &str) -> StoreResult<()> {
+    /// Clears a destination's failures, and makes its delivery task start again. A problem that remains shows again at
+    /// the next attempt.
+    fn reset_destination(&mut self, code: &str) -> StoreResult<()> {
         self.write(
             "UPDATE destination SET turn = ?3, failures = 0 WHERE competition = ?1 AND code = ?2",
             params![self.id, code, self.seq],
         )?;
         let sql = "UPDATE delivery SET failures = 0 WHERE competition = ?1 AND destination = ?2 AND failures > 0";
         self.write(sql, params![self.id, code])?;
-        self.resolve_if_sound(code)
+        self.resolve_delivery_alert_if_healthy(code)
     }
 
-    pub(crate) fn resolve_if_sound(&mut self, code: &str) -> StoreResult<()> {
+    /// Resolves a destination's `delivery_failing` alert, unless its host or one of its files is still failing.
+    pub(crate) fn resolve_delivery_alert_if_healthy(&mut self, code: &str) -> StoreResult<()> {
         let sql = "SELECT failures FROM destination WHERE competition = ?1 AND code = ?2 AND failures > 0
                    UNION ALL SELECT failures FROM delivery WHERE competition = ?1 AND destination = ?2 AND failures > 0 LIMIT 1";
         if self.one(sql, params![self.id, code])?.is_some() {
@@ -131,6 +133,7 @@ impl WriteTxn<'_> {
         }
     }
 
+    /// Records that the destination is to be sent the matching files again.
     fn resend(&mut self, code: &str, patterns: Option<&[String]>) -> StoreResult<()> {
         let files = self.files_to_resend(code, patterns, false)?;
         self.write_each(
@@ -142,10 +145,10 @@ impl WriteTxn<'_> {
         self.write(sql, params![self.id, code, self.seq])
     }
 
-    /// Switches a destination off, or with `None` on.
+    /// Switches a destination off, or on if `off` is `None`.
     fn switch(&mut self, code: &str, off: Option<SwitchedOff>) -> StoreResult<()> {
         let sql = "UPDATE destination SET switched_off = ?3 WHERE competition = ?1 AND code = ?2";
         self.write(sql, params![self.id, code, off.as_ref().map(to_json)])?;
-        self.start_afresh(code)
+        self.reset_destination(code)
     }
 }

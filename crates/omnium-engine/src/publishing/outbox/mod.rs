@@ -13,27 +13,29 @@ pub use self::proof::{Attempt, DestinationState, FileDelivery, FileState, Switch
 use crate::db::params;
 use crate::txn::ReadTxn;
 
-/// A destination that is switched on. When it differs from the one that a sender has, the sender starts again.
+/// A destination that is switched on. A delivery task starts again when this differs from the one that it began with.
 #[derive(Clone, Debug, PartialEq)]
 pub struct ActiveDestination {
     pub destination: Destination,
-    /// The log entry of the last order about it.
+    /// The log entry of the last command or change of settings about the destination.
     pub last_command_seq: Seq,
 }
 
+/// A version that a stored file has just been given.
 pub struct NewVersion {
     pub name: Arc<str>,
     pub version: Seq,
-    /// Whether it has never had items.
+    /// Whether the file has never had items.
     pub is_blank: bool,
 }
 
+/// Returns the subject of a destination's alerts.
 pub(crate) fn subject(code: &str) -> String {
     format!("destination/{code}")
 }
 
 impl ReadTxn<'_> {
-    /// It rises with each order about any destination.
+    /// Returns the log entry of the last command or change of settings about any destination.
     pub fn last_turn(&mut self) -> StoreResult<Seq> {
         self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", params![self.id])
     }
@@ -49,7 +51,8 @@ impl ReadTxn<'_> {
         Ok(active)
     }
 
-    /// The files that have got a version since the build numbered `after`, which is then moved on.
+    /// Lists the files that have got a version since the build numbered `after`, and moves `after` on to the last of
+    /// those builds.
     pub fn versions_after(&mut self, after: &mut i64) -> StoreResult<Vec<NewVersion>> {
         let sql = "SELECT name, version, number, is_blank FROM file
                    WHERE competition = ?1 AND number > ?2 ORDER BY number, name";
@@ -61,7 +64,8 @@ impl ReadTxn<'_> {
         Ok(versions)
     }
 
-    /// Those that are switched on and take any of the files.
+    /// Lists the codes of the destinations in `among` that a dry run would touch: those that are switched on, and
+    /// either take one of the files or differ from the current settings.
     pub(crate) fn destinations_taking(&mut self, among: &[Destination], files: &[String]) -> StoreResult<Vec<String>> {
         let sql = "SELECT code FROM destination WHERE competition = ?1 AND switched_off IS NOT NULL";
         let off = self.db.texts(sql, params![self.id])?;

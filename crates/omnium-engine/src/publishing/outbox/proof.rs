@@ -21,7 +21,7 @@ use crate::txn::paging::{Page, Paging};
 named_enum! {
     pub enum FileState {
         Current = "current",
-        /// It holds the newest version, and a change that may alter the file is not built yet.
+        /// The destination holds the newest version, and a change that may alter the file is not built yet.
         Building = "building",
         BuildFailing = "build_failing",
         Waiting = "waiting",
@@ -30,30 +30,36 @@ named_enum! {
     }
 }
 
+/// The delivery of one file to one destination.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Holding")]
 pub struct FileDelivery {
     pub file: String,
     pub state: FileState,
-    /// What the destination holds, and since when.
+    /// The version that the destination holds, or null if it holds none.
     pub version: Option<Seq>,
+    /// When that version landed, or null if none has.
     #[schemars(with = "Option<TimeSchema>")]
     pub since: Option<Timestamp>,
+    /// The newest version that the destination is to hold, or null if the file has none yet.
     pub newest: Option<Seq>,
-    /// The time of the oldest change that it lacks.
+    /// The time of the oldest change that the destination lacks, or null if the file is current.
     #[schemars(with = "Option<TimeSchema>")]
     pub behind_since: Option<Timestamp>,
+    /// The milliseconds since `behind_since`, or 0 if the file is current.
     pub lag_ms: i64,
     pub error: Option<String>,
-    /// Newest first.
+    /// The last attempts to send the file, newest first.
     pub attempts: Vec<Attempt>,
     /// The log entry of a `resend` that is not carried out yet, or 0.
     #[serde(skip)]
     pub again: Seq,
+    /// The sends of this file that got no answer, and that the host may still store.
     #[serde(skip)]
     pub doubt: Option<UnansweredSend>,
 }
 
+/// Who switched a destination off, when and why.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct SwitchedOff {
     pub by: String,
@@ -62,19 +68,22 @@ pub struct SwitchedOff {
     pub reason: String,
 }
 
+/// A destination, and how far behind it is.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 #[schemars(rename = "Destination")]
 pub struct DestinationState {
     pub code: String,
     pub url: String,
+    /// The names and patterns of the files that the destination takes.
     pub files: Vec<String>,
     pub severity: Severity,
     pub switched_off: Option<SwitchedOff>,
-    /// How many of its files are not current.
+    /// How many of the destination's files are not current.
     pub behind: usize,
     #[schemars(with = "Option<TimeSchema>")]
     pub behind_since: Option<Timestamp>,
     pub lag_ms: i64,
+    /// How many of the destination's files are in the state `dead`.
     pub dead_letters: usize,
     #[schemars(with = "Option<TimeSchema>")]
     pub last_sent: Option<Timestamp>,
@@ -82,9 +91,12 @@ pub struct DestinationState {
 }
 
 impl FileDelivery {
-    /// The version to send, if it lacks one.
+    /// Returns the version to send, if the destination lacks one.
     pub fn lacks(&self) -> Option<Seq> {
-        self.newest.filter(|_| matches!(self.state, FileState::Waiting | FileState::Failing | FileState::Dead))
+        match self.state {
+            FileState::Waiting | FileState::Failing | FileState::Dead => self.newest,
+            FileState::Current | FileState::Building | FileState::BuildFailing => None,
+        }
     }
 }
 
@@ -96,17 +108,18 @@ pub(super) struct StoredFile {
     /// The time of the oldest change that is not built yet.
     marked: Option<Timestamp>,
     build_error: Option<String>,
-    /// Whether it has never had items.
+    /// Whether the file has never had items.
     is_blank: bool,
 }
 
 impl StoredFile {
-    /// The version that the destination is to hold, or 0.
+    /// Returns the version that the destination is to hold, or 0 if there is none.
     pub fn version_for(&self, destination: &Destination) -> Seq {
         if destination.gets(&self.name, self.is_blank) { self.version } else { 0 }
     }
 
-    /// Whether the destination is to hold the file. A blank one that is marked to be built may turn out to have items.
+    /// Whether the destination is to hold the file. A blank file counts while it is marked to be built, since it may
+    /// turn out to have items.
     pub fn is_for(&self, destination: &Destination) -> bool {
         destination.gets(&self.name, self.is_blank && self.marked.is_none())
     }
@@ -147,7 +160,7 @@ impl ReadTxn<'_> {
         self.db.query(sql, params![self.id])?.iter().map(read).collect()
     }
 
-    /// What is stored about each file at a destination, by the file's name.
+    /// Reads what is stored about each file at a destination, by the file's name.
     fn stored_deliveries(&mut self, destination: &Destination) -> StoreResult<HashMap<String, StoredDelivery>> {
         let sql = "SELECT file, version, time, again, failures, doubt_version, doubt_since FROM delivery
                    WHERE competition = ?1 AND destination = ?2";
@@ -165,22 +178,25 @@ impl ReadTxn<'_> {
         Ok(deliveries)
     }
 
-    /// Without their attempts.
-    fn holdings_among(
+    /// Works out the delivery of each of `files` that is for the destination, leaving out its attempts. Also returns
+    /// who has switched the destination off, if anyone has.
+    fn deliveries_among(
         &mut self,
         destination: &Destination,
         files: &[StoredFile],
     ) -> StoreResult<(Vec<FileDelivery>, Option<SwitchedOff>)> {
         let sql = "SELECT since, failures, switched_off FROM destination WHERE competition = ?1 AND code = ?2";
-        let Some(own) = self.db.one(sql, params![self.id, &destination.code])? else { return Ok(Default::default()) };
-        let host_failures = own.int(1)?;
-        let deliveries = self.stored_deliveries(destination)?;
-        let mut holdings = Vec::new();
+        let Some(destination_row) = self.db.one(sql, params![self.id, &destination.code])? else {
+            return Ok(Default::default());
+        };
+        let host_failures = destination_row.int(1)?;
+        let stored = self.stored_deliveries(destination)?;
+        let mut deliveries = Vec::new();
         let mut behind = Vec::new();
         for file in files.iter().filter(|file| file.is_for(destination)) {
             let newest = file.version_for(destination);
             let StoredDelivery { version, time, again, failures, unanswered } =
-                deliveries.get(&file.name).copied().unwrap_or_default();
+                stored.get(&file.name).copied().unwrap_or_default();
             let has_newest = version >= newest && again == 0;
             let state = match usize::try_from(failures.max(host_failures)).unwrap_or(0) {
                 _ if has_newest && file.build_error.is_some() => FileState::BuildFailing,
@@ -193,7 +209,7 @@ impl ReadTxn<'_> {
             if state != FileState::Current {
                 behind.push(params![self.id, &file.name, version, again, file.marked.unwrap_or_default()]);
             }
-            holdings.push(FileDelivery {
+            deliveries.push(FileDelivery {
                 file: file.name.clone(),
                 state,
                 version: if version > 0 { Some(version) } else { None },
@@ -208,38 +224,42 @@ impl ReadTxn<'_> {
             });
         }
 
+        // A file is behind since the first version that the destination lacks, or else its `resend`, or else its first
+        // change that is not built. It is never behind from before the destination got its address.
         let sql = "SELECT coalesce(
                        (SELECT time FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3 ORDER BY version LIMIT 1),
                        (SELECT time FROM log WHERE competition = ?1 AND seq = ?4), ?5)";
         let times = self.db.query_each(sql, behind)?;
-        for (holding, row) in
-            holdings.iter_mut().filter(|holding| holding.state != FileState::Current).zip(times.iter().flatten())
+        for (delivery, row) in
+            deliveries.iter_mut().filter(|delivery| delivery.state != FileState::Current).zip(times.iter().flatten())
         {
-            let since = row.time(0)?.max(own.time(0)?);
-            holding.behind_since = Some(since);
-            holding.lag_ms = (self.now.as_millisecond() - since.as_millisecond()).max(0);
+            let since = row.time(0)?.max(destination_row.time(0)?);
+            delivery.behind_since = Some(since);
+            delivery.lag_ms = (self.now.as_millisecond() - since.as_millisecond()).max(0);
         }
-        Ok((holdings, own.json(2)?))
+        Ok((deliveries, destination_row.json(2)?))
     }
 
-    /// For each destination, its files, longest waiting first.
+    /// Lists, for each destination, the files that it lacks, longest waiting first. A destination with a `min_interval`
+    /// gets all its files listed.
     pub fn queues(&mut self, destinations: &[&Destination]) -> StoreResult<Vec<Vec<FileDelivery>>> {
         let files = if destinations.is_empty() { Vec::new() } else { self.stored_files()? };
         let queue = |destination: &&Destination| {
-            let (mut holdings, _) = self.holdings_among(destination, &files)?;
-            holdings.retain(|holding| holding.lacks().is_some() || !destination.pace.min_interval.is_zero());
-            holdings.sort_by_key(|holding| holding.behind_since);
-            Ok(holdings)
+            let (mut deliveries, _) = self.deliveries_among(destination, &files)?;
+            deliveries.retain(|delivery| delivery.lacks().is_some() || !destination.pace.min_interval.is_zero());
+            deliveries.sort_by_key(|delivery| delivery.behind_since);
+            Ok(deliveries)
         };
         destinations.iter().map(queue).collect()
     }
 
+    /// Reads the text of each open `delivery_failing` alert, by the alert's subject.
     fn delivery_errors(&mut self) -> StoreResult<HashMap<String, String>> {
         let failing = self.alerts_of(&[AlertKind::DeliveryFailing])?;
         Ok(failing.into_iter().filter_map(|open| Some((open.subject, open.alert?.text))).collect())
     }
 
-    /// By name.
+    /// Lists a destination's files by name, with their attempts. With a `state`, it lists only the files in that state.
     pub fn holdings(
         &mut self,
         code: &str,
@@ -248,37 +268,40 @@ impl ReadTxn<'_> {
     ) -> Result<Page<FileDelivery>, Refusal> {
         let settings = self.settings.clone();
         let files = self.stored_files()?;
-        let destination = settings.destination(code).map_err(|fault| Refusal::of(Code::NotFound, fault))?;
-        let (mut holdings, _) = self.holdings_among(destination, &files)?;
-        holdings.retain(|holding| paging.is_past(&holding.file) && state.is_none_or(|state| holding.state == state));
-        let mut page = paging.page(holdings, |holding| holding.file.clone());
+        let destination = settings.destination(code).map_err(|error| Refusal::of(Code::NotFound, error))?;
+        let (mut deliveries, _) = self.deliveries_among(destination, &files)?;
+        deliveries
+            .retain(|delivery| paging.is_past(&delivery.file) && state.is_none_or(|state| delivery.state == state));
+        let mut page = paging.page(deliveries, |delivery| delivery.file.clone());
         self.add_attempts(code, &mut page.items)?;
         Ok(page)
     }
 
-    pub fn add_attempts(&mut self, code: &str, holdings: &mut [FileDelivery]) -> StoreResult<()> {
-        let of_the_host = self.delivery_errors()?.remove(&subject(code));
+    /// Fills in each delivery's attempts, and the error of each that is failing or dead.
+    pub fn add_attempts(&mut self, code: &str, deliveries: &mut [FileDelivery]) -> StoreResult<()> {
+        let host_error = self.delivery_errors()?.remove(&subject(code));
         let sql = "SELECT attempts FROM delivery WHERE competition = ?1 AND destination = ?2 AND file = ?3";
-        let rows = self.db.query_each(sql, holdings.iter().map(|holding| params![self.id, code, &holding.file]))?;
-        for (holding, rows) in holdings.iter_mut().zip(rows) {
-            holding.attempts = rows.first().map(|row| row.json(0)).transpose()?.unwrap_or_default();
-            if matches!(holding.state, FileState::Failing | FileState::Dead) {
-                holding.error = holding.attempts.first().and_then(|last| last.error.clone()).or(of_the_host.clone());
+        let rows = self.db.query_each(sql, deliveries.iter().map(|delivery| params![self.id, code, &delivery.file]))?;
+        for (delivery, rows) in deliveries.iter_mut().zip(rows) {
+            delivery.attempts = rows.first().map(|row| row.json(0)).transpose()?.unwrap_or_default();
+            if matches!(delivery.state, FileState::Failing | FileState::Dead) {
+                delivery.error = delivery.attempts.first().and_then(|last| last.error.clone()).or(host_error.clone());
             }
         }
         Ok(())
     }
 
-    /// By code.
+    /// Lists the destinations' states, by code.
     pub fn destinations(&mut self, paging: &Paging) -> StoreResult<Page<DestinationState>> {
         self.destinations_as(paging, |state, _| state)
     }
 
-    /// Without their attempts.
+    /// Lists every destination's state and its files' deliveries, leaving out the attempts.
     pub fn destinations_with_files(&mut self) -> StoreResult<Vec<(DestinationState, Vec<FileDelivery>)>> {
-        Ok(self.destinations_as(&Paging::ALL, |state, holdings| (state, holdings))?.items)
+        Ok(self.destinations_as(&Paging::ALL, |state, deliveries| (state, deliveries))?.items)
     }
 
+    /// Lists the destinations by code. `item` makes each entry from the destination's state and its files' deliveries.
     fn destinations_as<T>(
         &mut self,
         paging: &Paging,
@@ -287,39 +310,43 @@ impl ReadTxn<'_> {
         let settings = self.settings.clone();
         let files = self.stored_files()?;
         let mut errors = self.delivery_errors()?;
-        let mut destinations: Vec<_> = settings.destinations.iter().filter(|one| paging.is_past(&one.code)).collect();
+        let mut destinations: Vec<_> =
+            settings.destinations.iter().filter(|destination| paging.is_past(&destination.code)).collect();
         destinations.sort_by_key(|destination| &destination.code);
         paging.page(destinations, |destination| destination.code.clone()).try_map(|destination| {
-            let (holdings, switched_off) = self.holdings_among(destination, &files)?;
-            let in_state = |state| holdings.iter().filter(|holding| holding.state == state).count();
+            let (deliveries, switched_off) = self.deliveries_among(destination, &files)?;
+            let in_state = |state| deliveries.iter().filter(|delivery| delivery.state == state).count();
             let state = DestinationState {
                 code: destination.code.clone(),
                 url: destination.transport.url().to_owned(),
                 files: destination.files.iter().map(|pattern| pattern.as_str().to_owned()).collect(),
                 severity: destination.severity,
                 switched_off,
-                behind: holdings.len() - in_state(FileState::Current),
-                behind_since: holdings.iter().filter_map(|holding| holding.behind_since).min(),
-                lag_ms: holdings.iter().map(|holding| holding.lag_ms).max().unwrap_or(0),
+                behind: deliveries.len() - in_state(FileState::Current),
+                behind_since: deliveries.iter().filter_map(|delivery| delivery.behind_since).min(),
+                lag_ms: deliveries.iter().map(|delivery| delivery.lag_ms).max().unwrap_or(0),
                 dead_letters: in_state(FileState::Dead),
-                last_sent: holdings.iter().filter_map(|holding| holding.since).max(),
-                error: errors
-                    .remove(&subject(&destination.code))
-                    .or_else(|| holdings.iter().find_map(|one| Some(format!("{}: {}", one.file, one.error.as_ref()?)))),
+                last_sent: deliveries.iter().filter_map(|delivery| delivery.since).max(),
+                error: errors.remove(&subject(&destination.code)).or_else(|| {
+                    deliveries
+                        .iter()
+                        .find_map(|delivery| Some(format!("{}: {}", delivery.file, delivery.error.as_ref()?)))
+                }),
             };
-            Ok(item(state, holdings))
+            Ok(item(state, deliveries))
         })
     }
 }
 
+/// One attempt to send a file to a destination.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Attempt {
-    /// When it ended.
+    /// When the attempt ended.
     #[schemars(with = "TimeSchema")]
     pub time: Timestamp,
     pub version: Seq,
     pub milliseconds: u64,
-    /// The cause and the mend; none if the file landed.
+    /// Why the attempt failed, and what to do about it. It is left out if the file landed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
 }

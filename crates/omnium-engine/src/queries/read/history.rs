@@ -18,9 +18,10 @@ use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
 /// A page ends early once its entries have touched this many records, since one entry can touch thousands.
-const RECORDS_A_PAGE: usize = 10_000;
-const ENTRIES_AT_A_TIME: usize = 50;
+const MAX_RECORDS_PER_PAGE: usize = 10_000;
+const ENTRIES_PER_QUERY: usize = 50;
 
+/// One log entry, with the records whose published values it changed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct ChangeEntry {
     pub seq: Seq,
@@ -29,6 +30,7 @@ pub struct ChangeEntry {
     pub records: Vec<TouchedRecord>,
 }
 
+/// A record whose published values a log entry changed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct TouchedRecord {
     pub record: RecordRef,
@@ -36,6 +38,7 @@ pub struct TouchedRecord {
     pub removed: bool,
 }
 
+/// One log entry: who did what, and which published values that changed.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LogEntry {
     pub seq: Seq,
@@ -51,6 +54,7 @@ pub struct LogEntry {
     pub changes: Vec<LoggedChange>,
 }
 
+/// A change that a log entry made to one published value of one record.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
 pub struct LoggedChange {
     pub record: RecordRef,
@@ -74,6 +78,7 @@ pub(super) fn logged_changes(record: &RecordRef, changes: Vec<Change>) -> impl I
     })
 }
 
+/// Reads a log entry from the columns `seq, time, sender, type, reason, details`.
 pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> StoreResult<LogEntry> {
     let reason = row.maybe_string(4)?;
     Ok(LogEntry {
@@ -88,7 +93,8 @@ pub(super) fn log_entry(row: &Row, changes: Vec<LoggedChange>) -> StoreResult<Lo
 }
 
 impl ReadTxn<'_> {
-    /// Log entries, oldest first, each made from its row and the rows that `sql` gives for its number.
+    /// Lists log entries, oldest first. `make` makes each item from the entry's row, and the rows that `sql` gives for
+    /// the entry's number.
     fn entries<T>(
         &mut self,
         paging: &Paging,
@@ -100,14 +106,14 @@ impl ReadTxn<'_> {
         let mut items = Vec::new();
         let mut records = 0;
         let mut last = None;
-        'filling: for entries in entries.chunks(ENTRIES_AT_A_TIME) {
+        'filling: for entries in entries.chunks(ENTRIES_PER_QUERY) {
             let seqs = entries.iter().map(|entry| entry.int(0)).collect::<StoreResult<Vec<Seq>>>()?;
             let all_rows = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq]))?;
             for (entry, rows) in entries.iter().zip(all_rows) {
                 items.push(make(entry, &rows)?);
                 records += rows.len();
                 last = Some(entry.int(0)?);
-                if records >= RECORDS_A_PAGE && paging.limit < usize::MAX {
+                if records >= MAX_RECORDS_PER_PAGE && paging.limit < usize::MAX {
                     break 'filling;
                 }
             }
@@ -115,7 +121,7 @@ impl ReadTxn<'_> {
         Ok(Page { items, next: last.filter(|last| *last < self.seq).map(|last| last.to_string()) })
     }
 
-    /// Every log entry, with the records that it published.
+    /// Lists every log entry, with the records that it published, oldest first.
     pub fn changes(&mut self, paging: &Paging) -> Result<Page<ChangeEntry>, Refusal> {
         let sql = "SELECT record, is_removed FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1";
         self.entries(paging, sql, |entry, rows| {
@@ -128,7 +134,8 @@ impl ReadTxn<'_> {
         })
     }
 
-    /// With a record, only the entries that touched it, and only its changes.
+    /// Lists the log, oldest first. With a record, it lists only the entries that touched that record, and only that
+    /// record's changes.
     pub fn log(&mut self, record: Option<&RecordRef>, paging: &Paging) -> Result<Page<LogEntry>, Refusal> {
         let Some(record) = record else {
             let sql = "SELECT record, changes FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1";
@@ -137,13 +144,11 @@ impl ReadTxn<'_> {
                     .iter()
                     .map(|row| Ok((row.record(0)?, row.json(1)?)))
                     .collect::<StoreResult<BTreeMap<_, _>>>()?;
-                log_entry(
-                    entry,
-                    by_record
-                        .into_iter()
-                        .flat_map(|(record, changes)| logged_changes(&record, changes).collect::<Vec<_>>())
-                        .collect(),
-                )
+                let mut all_changes = Vec::new();
+                for (record, changes) in by_record {
+                    all_changes.extend(logged_changes(&record, changes));
+                }
+                log_entry(entry, all_changes)
             });
         };
         let sql = "SELECT log.seq, log.time, log.sender, log.type, log.reason, log.details, change.changes
@@ -151,7 +156,7 @@ impl ReadTxn<'_> {
                    WHERE change.competition = ?1 AND change.record = ?2 AND change.seq > ?3
                      AND log.competition = ?1 AND log.seq = change.seq
                    ORDER BY change.seq LIMIT ?4";
-        let rows = self.db.query(sql, params![self.id, record, paging.after_number()?, paging.one_more()])?;
+        let rows = self.db.query(sql, params![self.id, record, paging.after_number()?, paging.fetch_limit()])?;
         let entries = rows.iter().map(|row| log_entry(row, logged_changes(record, row.json(6)?).collect()));
         Ok(paging.page(entries.collect::<StoreResult<_>>()?, |entry| entry.seq.to_string()))
     }

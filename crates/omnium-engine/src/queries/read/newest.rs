@@ -1,4 +1,4 @@
-//! What a screen reads: the newest first, and whether anything has moved.
+//! The reads that keep a screen up to date: the newest log entries, and whether anything has changed.
 
 use omnium_core::Seq;
 use omnium_core::base::error::StoreResult;
@@ -11,26 +11,28 @@ use crate::txn::ReadTxn;
 /// A search for one sort of entry looks no further back than this.
 const MAX_ENTRIES_SEARCHED: usize = 50_000;
 
-/// It changes with each log entry, and when an alert opens or ends.
+/// A value that changes with each log entry, and whenever an alert opens or ends.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct ChangeToken {
     pub seq: Seq,
-    /// How many are open.
+    /// How many alerts are open.
     pub alerts: i64,
+    /// The highest id of an open alert.
     newest_alert: i64,
 }
 
+/// A log entry as a screen lists it.
 pub struct JournalEntry {
-    /// With the changes of its first records only.
+    /// The entry, with the changes of only its first few records.
     pub entry: LogEntry,
-    /// How many it touched.
+    /// How many records the entry touched.
     pub records: usize,
 }
 
 impl ReadTxn<'_> {
     pub fn change_token(&mut self) -> StoreResult<ChangeToken> {
         let sql = "SELECT count(*), max(id) FROM alert WHERE competition = ?1 AND resolved IS NULL AND opens <= ?2";
-        let row = self.db.one(sql, params![self.id, self.now.max(self.logged)])?;
+        let row = self.db.one(sql, params![self.id, self.now.max(self.last_log_time)])?;
         let (alerts, newest_alert) = match row {
             Some(row) => (row.int(0)?, row.maybe_int(1)?.unwrap_or(0)),
             None => (0, 0),
@@ -38,13 +40,13 @@ impl ReadTxn<'_> {
         Ok(ChangeToken { seq: self.seq, alerts, newest_alert })
     }
 
-    /// The records whose published values have changed since.
+    /// Lists the records whose published values have changed since the log entry `seq`.
     pub fn published_since(&mut self, seq: Seq) -> StoreResult<Vec<RecordRef>> {
         self.published_between(seq, self.seq)
     }
 
     pub fn published_between(&mut self, after: Seq, through: Seq) -> StoreResult<Vec<RecordRef>> {
-        // The plus keeps SQLite on the index by number.
+        // The unary plus makes SQLite use the index by `seq`, and not the one by competition.
         let sql = "SELECT record FROM change WHERE seq > ?2 AND seq <= ?3 AND +competition = ?1 AND is_published = 1";
         let rows = self.db.query(sql, params![self.id, after, through])?;
         let mut records = rows.iter().map(|row| row.record(0)).collect::<StoreResult<Vec<_>>>()?;
@@ -53,15 +55,16 @@ impl ReadTxn<'_> {
         Ok(records)
     }
 
-    /// Log entries, newest first: those that touched a record, or else those that are or are not the desk's own
-    /// commands.
+    /// Lists log entries before the entry `before`, newest first. With a record, it lists the entries that touched that
+    /// record. Otherwise `by_desk` chooses the desk's own commands, or imports and scorers' actions, or with `None`
+    /// both; and each entry has the changes of up to `max_records` records.
     pub fn journal(
         &mut self,
         record: Option<&RecordRef>,
-        of_the_desk: Option<bool>,
+        by_desk: Option<bool>,
         before: Option<Seq>,
         limit: usize,
-        most_records: usize,
+        max_records: usize,
     ) -> StoreResult<Vec<JournalEntry>> {
         let before = before.unwrap_or(Seq::MAX);
         if let Some(record) = record {
@@ -80,19 +83,19 @@ impl ReadTxn<'_> {
                    WHERE competition = ?1 AND seq < ?2 AND seq > ?5
                      AND ?4 <> CAST(CASE WHEN type IN ('import', 'retract', 'add_actions') THEN 1 ELSE 0 END AS BIGINT)
                    ORDER BY seq DESC LIMIT ?3";
-        let oldest = of_the_desk.map_or(0, |_| before.min(self.seq) - MAX_ENTRIES_SEARCHED as Seq);
-        let rows = self.db.query(sql, params![self.id, before, limit, of_the_desk.map_or(-1, i64::from), oldest])?;
+        let oldest = by_desk.map_or(0, |_| before.min(self.seq) - MAX_ENTRIES_SEARCHED as Seq);
+        let rows = self.db.query(sql, params![self.id, before, limit, by_desk.map_or(-1, i64::from), oldest])?;
         let seqs = rows.iter().map(|row| row.int(0)).collect::<StoreResult<Vec<Seq>>>()?;
         let sql = "SELECT count(*) FROM change WHERE seq = ?2 AND competition = ?1";
         let counts = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq]))?;
         let sql =
             "SELECT record, changes FROM change WHERE seq = ?2 AND competition = ?1 AND is_published = 1 LIMIT ?3";
-        let changed = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq, most_records]))?;
+        let changed = self.db.query_each(sql, seqs.iter().map(|seq| params![self.id, *seq, max_records]))?;
         let mut journal = Vec::new();
         for ((row, count), changed) in rows.iter().zip(counts.iter().flatten()).zip(&changed) {
             let mut changes = Vec::new();
-            for one in changed {
-                changes.extend(logged_changes(&one.record(0)?, one.json(1)?));
+            for change in changed {
+                changes.extend(logged_changes(&change.record(0)?, change.json(1)?));
             }
             journal.push(JournalEntry { entry: log_entry(row, changes)?, records: count.int(0)? as usize });
         }

@@ -1,5 +1,5 @@
-//! Records as they stood. History is never recomputed: the steps that were saved are undone, newest first, from the
-//! nearest whole sheet.
+//! Reads records as they were in the past. History is never recomputed: the saved undo steps are applied, newest first,
+//! from the nearest later snapshot or from the present state.
 
 use std::sync::Arc;
 
@@ -17,32 +17,37 @@ use serde_json::Value;
 use crate::db::params;
 use crate::txn::ReadTxn;
 
-const FIRST_STEPS: usize = 8;
+/// How many undo steps the first query reads. Each further query reads twice as many.
+const STEPS_PER_FIRST_QUERY: usize = 8;
 
 impl ReadTxn<'_> {
-    /// The log's number at a time; for `None`, now.
+    /// Returns the log's number at a time, or for `None` its number now.
     pub(super) fn seq_at(&mut self, time: Option<Timestamp>) -> StoreResult<Seq> {
         let Some(time) = time else { return Ok(self.seq) };
         let sql = "SELECT seq FROM log WHERE competition = ?1 AND time <= ?2 ORDER BY time DESC LIMIT 1";
         self.db.number(sql, params![self.id, time])
     }
 
+    /// Rebuilds a record's state as it was after the log entry `seq`.
     pub(super) fn record_state_at(&mut self, record: &RecordRef, seq: Seq) -> StoreResult<Arc<RecordState>> {
         if self.conceals_hidden {
             // A record that has since been merged into a hidden one is that same person or thing.
-            let home = identity::canonical_id(self, record)?;
-            if self.record_state(&home)?.hidden.is_some() || self.record_state(record)?.hidden.is_some() {
+            let canonical = identity::canonical_id(self, record)?;
+            if self.record_state(&canonical)?.hidden.is_some() || self.record_state(record)?.hidden.is_some() {
                 return Ok(Arc::default());
             }
         }
         let sql = "SELECT seq, is_whole, undo FROM change WHERE competition = ?1 AND record = ?2 AND seq > ?3 ORDER BY seq LIMIT ?4";
-        let (mut steps, mut after, mut limit): (Vec<Value>, _, _) = (Vec::new(), seq, FIRST_STEPS);
+        let mut steps: Vec<Value> = Vec::new();
+        let mut after = seq;
+        let mut limit = STEPS_PER_FIRST_QUERY;
         let mut value = 'reading: loop {
             let rows =
                 if after < self.seq { self.db.query(sql, params![self.id, record, after, limit])? } else { Vec::new() };
             for row in &rows {
                 steps.push(row.json(2)?);
                 after = row.int(0)?;
+                // A whole step needs no later state to start from.
                 if row.flag(1)? {
                     break 'reading Value::Null;
                 }
@@ -56,12 +61,15 @@ impl ReadTxn<'_> {
             }
             limit *= 2;
         };
-        steps.iter().rev().for_each(|step| undo::apply(&mut value, step));
+        for step in steps.iter().rev() {
+            undo::apply(&mut value, step);
+        }
         undo::from_value(value)
             .map(Arc::new)
             .map_err(|error| StoreError(format!("the history of {record} is damaged: {error}")))
     }
 
+    /// Reads each record as it was published after the log entry `seq`.
     pub fn published_at(&mut self, records: &[RecordRef], seq: Seq) -> StoreResult<Vec<Option<Arc<Published>>>> {
         if seq == self.seq {
             return self.published(records);

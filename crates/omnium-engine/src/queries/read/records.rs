@@ -23,7 +23,7 @@ use crate::txn;
 use crate::txn::ReadTxn;
 use crate::txn::paging::{Page, Paging};
 
-const RECORDS_AT_A_TIME: usize = 1_000;
+const MAX_RECORDS_PER_QUERY: usize = 1_000;
 
 /// A published record in the form of a native row.
 pub type RecordJson = Map<String, Value>;
@@ -37,6 +37,7 @@ impl ReadTxn<'_> {
         }
     }
 
+    /// Reads a published record, as it is now or was at a time. An id that redirects gives the record that it leads to.
     pub fn record(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<RecordJson, Refusal> {
         let seq = self.seq_at(at)?;
         let settings = self.settings_at(seq)?;
@@ -46,30 +47,35 @@ impl ReadTxn<'_> {
         if let Some(published) = self.published_at(std::slice::from_ref(record), seq)?.pop().flatten() {
             return Ok(json(&published, &record.id));
         }
-        let (home, record_state) = self.home_at(record, seq)?;
-        record_state.published.as_ref().map(|published| json(published, &home.id)).ok_or_else(|| missing(record, at))
+        let (canonical, record_state) = self.canonical_state_at(record, seq)?;
+        record_state
+            .published
+            .as_ref()
+            .map(|published| json(published, &canonical.id))
+            .ok_or_else(|| missing(record, at))
     }
 
-    /// Makes past reads through this view leave out the records that are hidden now, as all but the desk must have them.
+    /// Makes this transaction's past reads leave out the records that are hidden now. Only the desk may see those.
     pub fn conceal_hidden(&mut self) {
         self.conceals_hidden = true;
     }
 
+    /// Reads a record's state at a time, or for `None` now.
     pub fn record_state_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> StoreResult<Arc<RecordState>> {
         let seq = self.seq_at(at)?;
         self.record_state_at(record, seq)
     }
 
-    /// The record that an id led to.
-    fn home_at(&mut self, record: &RecordRef, seq: i64) -> StoreResult<(RecordRef, Arc<RecordState>)> {
+    /// Returns the record that an id led to after the log entry `seq`, with its state then.
+    fn canonical_state_at(&mut self, record: &RecordRef, seq: i64) -> StoreResult<(RecordRef, Arc<RecordState>)> {
         let record_state = self.record_state_at(record, seq)?;
-        let Some(home) = record_state.redirect().map(|id| RecordRef::new(record.kind, id.clone())) else {
+        let Some(canonical) = record_state.redirect().map(|id| RecordRef::new(record.kind, id.clone())) else {
             return Ok((record.clone(), record_state));
         };
-        Ok((home.clone(), self.record_state_at(&home, seq)?))
+        Ok((canonical.clone(), self.record_state_at(&canonical, seq)?))
     }
 
-    /// Those that wait come first.
+    /// Lists the records whose identity needs a review. The records that wait unpublished come first.
     pub fn review(&mut self, paging: &Paging) -> StoreResult<Page<IdentityReview>> {
         let cursor = |record: &RecordRef, record_state: &RecordState| {
             format!("{}/{record}", u8::from(record_state.published.is_some()))
@@ -87,7 +93,7 @@ impl ReadTxn<'_> {
         Ok(Page { items: items.collect::<StoreResult<_>>()?, next: listed.next })
     }
 
-    /// By id.
+    /// Lists the published records of a kind that pass a filter, by id.
     pub fn list(
         &mut self,
         kind: Kind,
@@ -103,11 +109,11 @@ impl ReadTxn<'_> {
             indexed.map(|records| records.into_iter().filter(|record| paging.is_past(record.id.as_str())));
         let mut items = Vec::new();
         let mut after = paging.after.clone().unwrap_or_default();
-        let at_a_time = paging.one_more().clamp(100, RECORDS_AT_A_TIME);
+        let records_per_query = paging.fetch_limit().clamp(100, MAX_RECORDS_PER_QUERY);
         while items.len() <= paging.limit {
             let records = match &mut indexed {
-                Some(indexed) => indexed.take(at_a_time).collect(),
-                None => self.records_after(kind, &after, at_a_time)?,
+                Some(indexed) => indexed.take(records_per_query).collect(),
+                None => self.records_after(kind, &after, records_per_query)?,
             };
             let Some(last) = records.last() else { break };
             after = last.id.to_string();
@@ -122,10 +128,10 @@ impl ReadTxn<'_> {
         Ok(paging.page(items, |item| item["id"].as_str().unwrap_or_default().to_owned()))
     }
 
-    /// A hidden record has reasons too.
+    /// Explains where a record's values come from. It explains a hidden record too.
     pub fn why(&mut self, record: &RecordRef, at: Option<Timestamp>) -> Result<Why, Refusal> {
         let seq = self.seq_at(at)?;
-        let (home, record_state) = self.home_at(record, seq)?;
+        let (canonical, record_state) = self.canonical_state_at(record, seq)?;
         if record_state.published.is_none()
             && record_state.sources.is_empty()
             && record_state.overrides.is_empty()
@@ -133,8 +139,8 @@ impl ReadTxn<'_> {
         {
             return Err(missing(record, at));
         }
-        let mut why = Why::of(&*self.settings_at(seq)?, &home, &record_state);
-        for record in record_state.aliases.iter().map(|id| RecordRef::new(home.kind, id.clone())) {
+        let mut why = Why::of(&*self.settings_at(seq)?, &canonical, &record_state);
+        for record in record_state.aliases.iter().map(|id| RecordRef::new(canonical.kind, id.clone())) {
             let (source, key) = self.record_state(&record)?.key.clone().map(|key| (key.source, key.text)).unzip();
             why.aliases.push(Alias { record, source, key });
         }
@@ -144,7 +150,7 @@ impl ReadTxn<'_> {
         Ok(why.with_times(&times.collect::<StoreResult<_>>()?))
     }
 
-    /// The items that the records with a tag have, in the order of their cursors.
+    /// Lists the items that `items_of` finds in the records with an index key, in the order of their cursors.
     fn open_items<T>(
         &mut self,
         index_key: IndexKey,
@@ -170,10 +176,10 @@ impl ReadTxn<'_> {
     }
 
     pub fn approvals(&mut self, paging: &Paging) -> StoreResult<Page<Approval>> {
-        let of = |settings: &Settings, record: &RecordRef, record_state: &RecordState| {
+        let approvals_of = |settings: &Settings, record: &RecordRef, record_state: &RecordState| {
             Vec::from_iter(Approval::of(settings, record, record_state))
         };
-        self.open_items(IndexKey::awaiting_approval(), paging, of, |approval| approval.record.to_string())
+        self.open_items(IndexKey::awaiting_approval(), paging, approvals_of, |approval| approval.record.to_string())
     }
 }
 

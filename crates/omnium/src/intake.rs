@@ -22,8 +22,8 @@ pub struct Intake<'a> {
     /// The name of the file, or the label of the pulled page. It is empty for a push.
     pub name: &'a str,
     /// The time at which a pull requested the page. Files and pushes have none.
-    pub asked: Option<Timestamp>,
-    pub sending: RequestOptions,
+    pub requested_at: Option<Timestamp>,
+    pub options: RequestOptions,
 }
 
 impl Intake<'_> {
@@ -35,17 +35,21 @@ impl Intake<'_> {
     pub fn origin_under(&self, settings: &Settings) -> Result<Origin, Refusal> {
         let source = settings.source(self.source)?;
         let input = source.input(self.input)?.code.clone();
-        Ok(Origin { source: source.code.clone(), input, name: self.name.to_owned(), asked: self.asked })
+        Ok(Origin { source: source.code.clone(), input, name: self.name.to_owned(), requested_at: self.requested_at })
     }
 
     /// Imports the payloads as one run. `progress` is called with the work done so far, and the total.
-    pub fn take(self, payloads: &[Payload<'_>], progress: impl FnMut(usize, usize)) -> Result<ImportOutcome, Refusal> {
+    pub fn import(
+        self,
+        payloads: &[Payload<'_>],
+        progress: impl FnMut(usize, usize),
+    ) -> Result<ImportOutcome, Refusal> {
         let payloads: Vec<_> = payloads.iter().map(|payload| (payload.bytes, payload.format)).collect();
-        self.engine.imports().import(self.competition, self.origin()?, &payloads, self.sending, progress)
+        self.engine.imports().import(self.competition, self.origin()?, &payloads, self.options, progress)
     }
 
     /// Records a pull that gave nothing to read.
     pub fn fail(self, error: String) -> Result<Run, Refusal> {
-        self.engine.imports().fail_run(self.competition, self.origin()?, error, self.sending.dry_run)
+        self.engine.imports().fail_run(self.competition, self.origin()?, error, self.options.dry_run)
     }
 }

@@ -116,7 +116,7 @@ impl DestinationClient {
     }
 
     /// Closes an idle connection.
-    pub fn rest(&mut self) {
+    pub fn close_idle(&mut self) {
         if let Some((_, reset_guard)) = self.idle.take() {
             reset_guard.release();
         }
@@ -187,12 +187,12 @@ impl DestinationClient {
 
 impl Drop for DestinationClient {
     fn drop(&mut self) {
-        self.rest();
+        self.close_idle();
     }
 }
 
 /// Gives a fingerprint of a webhook's URL, if that is a secret which this process can read.
-pub fn secret_address(transport: &Transport) -> Option<Digest> {
+pub fn secret_url_digest(transport: &Transport) -> Option<Digest> {
     let TransportKind::Webhook(webhook) = &transport.kind else { return None };
     if !webhook.is_url_secret {
         return None;

@@ -31,7 +31,7 @@ impl CodeTables {
                 let mut codes = HashMap::new();
                 for (code, meaning) in table.entries()? {
                     if codes.insert(normalise(code), from_json(meaning.value)).is_some() {
-                        return Err(meaning.wrong(
+                        return Err(meaning.invalid(
                             "this code is in the table twice",
                             "letter case and spacing make no difference to a code",
                         ));

@@ -33,7 +33,7 @@ pub fn is_name(text: &str) -> bool {
 
 pub fn check_length(node: &Node<'_>, text: &str) -> Result<(), SettingsError> {
     if text.len() > MAX_EXPRESSION_BYTES {
-        return Err(node.wrong("the expression is longer than 2,000 bytes", "name its parts in let"));
+        return Err(node.invalid("the expression is longer than 2,000 bytes", "name its parts in let"));
     }
     Ok(())
 }
@@ -43,7 +43,7 @@ pub fn read_lets<'a>(node: &Node<'a>) -> Result<Vec<(&'a str, Node<'a>)>, Settin
     let lets = node.entries()?;
     match lets.iter().find(|(name, _)| !is_name(name)).or(lets.get(MAX_LETS)) {
         Some((_, value)) => {
-            Err(value.wrong("this cannot be a name in let", "use up to 100 names, of letters, digits and '_'"))
+            Err(value.invalid("this cannot be a name in let", "use up to 100 names, of letters, digits and '_'"))
         }
         None => Ok(lets),
     }
@@ -55,7 +55,7 @@ pub fn read_each<'a>(node: &Node<'a>, example: &str) -> Result<(&'a str, &'a str
     let parts = node.text()?.split_once(" in ").map(|(name, list)| (name.trim(), list.trim()));
     parts
         .filter(|(name, _)| is_name(name))
-        .ok_or_else(|| node.wrong("each names an item and a list", format!("write it like \"{example}\"")))
+        .ok_or_else(|| node.invalid("each names an item and a list", format!("write it like \"{example}\"")))
 }
 
 /// Compiles an expression to minijinja's instructions, in which callers can see the names and filters that it uses.

@@ -44,7 +44,7 @@ pub(crate) fn check(input: &Input) -> Result<(), SettingsError> {
             let hint = "remove the mapping, or to read the file your own way, set format to \"xml\" or \"json\"";
             Err(SettingsError {
                 place: input.place.clone(),
-                fault: InputError::new(format!("{format} takes no mapping"), hint),
+                error: InputError::new(format!("{format} takes no mapping"), hint),
             })
         }
         _ => Ok(()),
@@ -60,7 +60,7 @@ fn read_into(
     sink: &mut dyn FnMut(ReadRow),
 ) -> Result<Remarks, Unreadable> {
     let functions =
-        if input.has_mapping() { Some(Functions::new(input, reader.reading.clone(), lookup.clone())?) } else { None };
+        if input.has_mapping() { Some(Functions::new(input, reader.parser.clone(), lookup.clone())?) } else { None };
     let mapping = match &functions {
         Some(functions) => Mapping::read(input, functions)?,
         None => None,
@@ -113,7 +113,7 @@ pub fn read(
 fn native(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Remarks {
     for line in lines.iter() {
         let (row, raw) = match line.json() {
-            Ok(value) => (reader.read(&value).map_err(|error| error.fault), value),
+            Ok(value) => (reader.read(&value).map_err(|error| error.error), value),
             Err(error) => (Err(error), line.raw(|| 1)),
         };
         sink(ReadRow { line: line.number, raw, mapped: Value::Null, row });

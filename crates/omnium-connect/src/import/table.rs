@@ -84,7 +84,7 @@ pub(super) fn rows(lines: &Lines<'_>, reader: &RowReader, sink: Sink<'_>) -> Res
         let only_a_side = cells.contains_key("competitor")
             && cells.keys().all(|name| name != "key" && BuiltinField::parse_of(Kind::Fixture, name).is_none());
         let mut take = |name: &str| cells.shift_remove(name).and_then(|value| value.as_str().map(str::to_owned));
-        match (take("kind").map_or(Ok(Kind::Fixture), |kind| Kind::read_either(&kind)), take("key")) {
+        match (take("kind").map_or(Ok(Kind::Fixture), |kind| Kind::read_singular_or_plural(&kind)), take("key")) {
             (Ok(kind), Some(key)) => {
                 groups.add(index, pattern(kind), &key, line.check_width().map(|()| members(kind, cells)));
                 above = Some((kind, key));

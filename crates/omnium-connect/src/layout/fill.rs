@@ -72,7 +72,7 @@ fn size_in_memory(value: &Value) -> usize {
 
 impl<'a> Filler<'a> {
     pub fn new(filters: &'a Filters, lets: &'a [Expression<'a>], contents: &Contents<'_>) -> Self {
-        let mut file = contents.part.clone();
+        let mut file = contents.name_facets.clone();
         file.insert("name".to_owned(), contents.name.into());
         let competition = json!({"code": contents.settings.code, "name": contents.settings.name});
         let globals = json!({(names::COMPETITION): competition, (names::FILE): file});

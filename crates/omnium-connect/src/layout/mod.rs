@@ -68,7 +68,7 @@ pub fn render(mut contents: Contents<'_>) -> Result<Rendered, InputError> {
     if let Some(filter) = &layout.filter {
         let kept = contents.items.iter().map(|item| filler.keeps(item, filter)).collect::<Result<Vec<_>, _>>()?;
         retain(&mut contents.items, &kept);
-        retain(&mut contents.revised, &kept);
+        retain(&mut contents.revision_times, &kept);
     }
     let mut body = Body::default();
     let count = layout.writer.write(contents, &mut filler, &mut body)?;

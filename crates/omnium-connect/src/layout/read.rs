@@ -69,7 +69,7 @@ impl<'a, 'f> Reader<'a, 'f> {
             members.push(Member { name, template: self.template(&value)?, place: value.place });
         }
         if members.is_empty() {
-            return Err(node.wrong("this table makes nothing", "add a key, such as id = \"id\""));
+            return Err(node.invalid("this table makes nothing", "add a key, such as id = \"id\""));
         }
         self.items.truncate(depth);
         Ok(Table { place: node.place.clone(), each, filter, members })
@@ -84,7 +84,7 @@ impl<'a, 'f> Reader<'a, 'f> {
             ValueType::Anything => ValueType::Anything,
             ValueType::Plain | ValueType::One(_) => {
                 let hint = "name a list, such as competitors, result or members";
-                return Err(node.wrong(format!("{} is not a list", quote(text)), hint));
+                return Err(node.invalid(format!("{} is not a list", quote(text)), hint));
             }
         };
         self.items.push((name, item));
@@ -111,7 +111,7 @@ impl<'a, 'f> Reader<'a, 'f> {
         expression::check_length(node, text)?;
         let text = text.trim();
         let instructions = expression::compile(text).map_err(|error| {
-            node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT)
+            node.invalid(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT)
         })?;
         let steps: Vec<&Instruction<'a>> = (0..).map_while(|index| instructions.get(index)).collect();
         self.filters.check(&steps).map_err(|error| node.error(error))?;

@@ -21,7 +21,7 @@ use crate::net::secret;
 /// Why a message was not sent, and when to try again.
 #[derive(Clone, Debug)]
 pub struct Failure {
-    pub fault: InputError,
+    pub error: InputError,
     pub retry: Retry,
 }
 
@@ -38,13 +38,13 @@ pub enum Retry {
 
 impl Failure {
     fn new(cause: impl Into<String>, hint: &str, retry: Retry) -> Self {
-        Self { fault: InputError::new(cause, hint), retry }
+        Self { error: InputError::new(cause, hint), retry }
     }
 }
 
 impl From<InputError> for Failure {
     fn from(error: InputError) -> Self {
-        Self { fault: error, retry: Retry::Soon }
+        Self { error, retry: Retry::Soon }
     }
 }
 
@@ -61,7 +61,7 @@ pub async fn send(channel: &Channel, message: &Message) -> Result<(), Failure> {
 }
 
 /// Whether this process can read all the secrets that the channel needs.
-pub fn has_secrets(channel: &Channel) -> bool {
+pub fn can_read_secrets(channel: &Channel) -> bool {
     let secret_place = match &channel.kind {
         ChannelKind::Slack => None,
         ChannelKind::PagerDuty { routing_key } => Some(routing_key),
@@ -99,7 +99,7 @@ pub(crate) fn check(settings: &Settings) -> Result<(), SettingsError> {
             && let Err((key, error)) = email::envelope(email)
         {
             let place = KeyPath::default().join("channel").join(&channel.code).join(key);
-            return Err(SettingsError { place, fault: error });
+            return Err(SettingsError { place, error });
         }
     }
     Ok(())

@@ -29,7 +29,7 @@ pub struct Ring<'a> {
 
 impl Key {
     /// Reads the key with which a doorbell's rings are signed.
-    pub fn of(doorbell: &Doorbell) -> Result<Self, InputError> {
+    pub fn for_doorbell(doorbell: &Doorbell) -> Result<Self, InputError> {
         Self::read(&doorbell.secret)
     }
 
@@ -67,7 +67,7 @@ async fn send(
 /// Asks the scraper to ring. Gives the registration's id, which is empty if the removal needs none. The inner error is
 /// for a registration that was made and has no id, which must not be made over and over.
 pub async fn register(register: &Register, now: Timestamp) -> Result<Result<String, InputError>, Failure> {
-    let (answer, secrets) = send(&register.call, &BTreeMap::new(), now).await?;
+    let (answer, secrets) = send(&register.request, &BTreeMap::new(), now).await?;
     let Some(at) = &register.id_at else { return Ok(Ok(String::new())) };
     let id = json::at(&answer, at).ok().flatten().and_then(json::text);
     Ok(id.filter(|id| id.len() <= MAX_ID_BYTES && secrets.mask(id) == *id).ok_or_else(|| {
@@ -78,7 +78,7 @@ pub async fn register(register: &Register, now: Timestamp) -> Result<Result<Stri
 
 /// Asks the scraper to stop ringing. A registration that is gone already counts as removed.
 pub async fn remove(removal: &Value, id: &str, now: Timestamp) -> Result<(), Failure> {
-    let call = Register::removal_call(removal).map_err(InputError::from)?;
+    let call = Register::removal_request(removal).map_err(InputError::from)?;
     match send(&call, &BTreeMap::from([("id".to_owned(), id.to_owned())]), now).await {
         Err(failure) if !matches!(failure.status, Some(404 | 410)) => Err(failure),
         _ => Ok(()),

@@ -33,7 +33,7 @@ pub enum Fetched {
 /// Why a pull failed. The text holds no URL and no secret.
 #[derive(Debug)]
 pub struct Failure {
-    pub fault: InputError,
+    pub error: InputError,
     /// The HTTP status with which the server refused. It is left out for a later answer of a paged pull.
     pub status: Option<u16>,
     /// How long to wait before the next request, if the server wants a pause.
@@ -42,7 +42,7 @@ pub struct Failure {
 
 impl From<InputError> for Failure {
     fn from(error: InputError) -> Self {
-        Self { fault: error, status: None, retry_after: None }
+        Self { error, status: None, retry_after: None }
     }
 }
 
@@ -56,7 +56,7 @@ impl Failure {
     }
 
     fn masked(self, secrets: &Secrets) -> Self {
-        Self { fault: InputError::new(secrets.mask(&self.fault.cause), self.fault.hint), ..self }
+        Self { error: InputError::new(secrets.mask(&self.error.cause), self.error.hint), ..self }
     }
 }
 

@@ -62,8 +62,8 @@ pub(super) async fn fetch_all(
         if matches!(step, NextStep::Empty) && !answers.is_empty() {
             break;
         }
-        if answers.len() == paging.most {
-            let cause = format!("there are more than {} pages", paging.most);
+        if answers.len() == paging.max_answers {
+            let cause = format!("there are more than {} pages", paging.max_answers);
             return Err(Failure::new(cause, "check that the paging ends, or raise pull.paging.most"));
         }
         answers.push(into_answer(response));
@@ -78,7 +78,7 @@ pub(super) async fn fetch_all(
 fn with_page_number(answers_read: usize, mut failure: Failure) -> Failure {
     if answers_read > 0 {
         failure.status = None;
-        failure.fault.cause = format!("on page {}, {}", answers_read + 1, failure.fault.cause);
+        failure.error.cause = format!("on page {}, {}", answers_read + 1, failure.error.cause);
     }
     failure
 }

@@ -78,7 +78,7 @@ pub(super) async fn run(
     match outcome {
         Ok(bytes) => Ok(Fetched::Answers { answers: vec![Answer { bytes, format: None }], etag: None }),
         Err(mut failure) => {
-            failure.fault.cause += &stderr_suffix(&stderr_tail, &filler.secrets);
+            failure.error.cause += &stderr_suffix(&stderr_tail, &filler.secrets);
             Err(failure)
         }
     }

@@ -40,11 +40,11 @@ impl fmt::Display for KeyPath {
 #[derive(Clone, Debug, PartialEq)]
 pub struct SettingsError {
     pub place: KeyPath,
-    pub fault: InputError,
+    pub error: InputError,
 }
 
 impl From<SettingsError> for InputError {
-    fn from(SettingsError { place, fault }: SettingsError) -> Self {
+    fn from(SettingsError { place, error: fault }: SettingsError) -> Self {
         if place.0.is_empty() { fault } else { Self::new(format!("{place}: {}", fault.cause), fault.hint) }
     }
 }
@@ -60,17 +60,17 @@ pub struct Node<'a> {
 impl<'a> Node<'a> {
     /// Attaches this value's key path to an error.
     pub fn error(&self, error: InputError) -> SettingsError {
-        SettingsError { place: self.place.clone(), fault: error }
+        SettingsError { place: self.place.clone(), error }
     }
 
     /// Makes an error about this value from a cause and a hint.
-    pub fn wrong(&self, cause: impl Into<String>, hint: impl Into<String>) -> SettingsError {
+    pub fn invalid(&self, cause: impl Into<String>, hint: impl Into<String>) -> SettingsError {
         self.error(InputError::new(cause, hint))
     }
 
     fn table(&self) -> Result<&'a Map<String, Value>, SettingsError> {
         let hint = "start a table with its name in single square brackets, or write { key = value }";
-        self.value.as_object().ok_or_else(|| self.wrong("this must be a table", hint))
+        self.value.as_object().ok_or_else(|| self.invalid("this must be a table", hint))
     }
 
     /// The keys and values of a table.
@@ -83,7 +83,7 @@ impl<'a> Node<'a> {
     }
 
     /// Refuses a table that has any key which is not in `keys`.
-    pub fn allow(&self, keys: &[&str]) -> Result<(), SettingsError> {
+    pub fn allow_only(&self, keys: &[&str]) -> Result<(), SettingsError> {
         match self.entries()?.into_iter().find(|(key, _)| !keys.contains(key)) {
             Some((key, node)) => Err(node.error(InputError::unknown("key", key, keys))),
             None => Ok(()),
@@ -96,7 +96,7 @@ impl<'a> Node<'a> {
 
     /// The value of a required key. If the key is missing, the error's hint says to add `example`.
     pub fn need(&self, key: &str, example: &str) -> Result<Self, SettingsError> {
-        self.get(key).ok_or_else(|| self.wrong(format!("{key} is missing"), format!("add {example}")))
+        self.get(key).ok_or_else(|| self.invalid(format!("{key} is missing"), format!("add {example}")))
     }
 
     /// Reads an optional key with `read`. Returns `None` if the key is not set.
@@ -111,9 +111,9 @@ impl<'a> Node<'a> {
     /// The items of a list.
     pub fn items(&self) -> Result<Vec<Self>, SettingsError> {
         let hint = "write [\"a\", \"b\"], or for a list of tables give each its name in double square brackets";
-        let items = self.value.as_array().ok_or_else(|| self.wrong("this must be a list", hint))?;
+        let items = self.value.as_array().ok_or_else(|| self.invalid("this must be a list", hint))?;
         if items.len() > MAX_LIST_ITEMS {
-            return Err(self.wrong(format!("the list has more than {MAX_LIST_ITEMS} items"), "shorten it"));
+            return Err(self.invalid(format!("the list has more than {MAX_LIST_ITEMS} items"), "shorten it"));
         }
         let node = |(index, value): (usize, &'a Value)| Self {
             value,
@@ -129,13 +129,13 @@ impl<'a> Node<'a> {
 
     /// The tables in the list under `key`, each with its `code`. No two codes may be the same, whatever their letter
     /// case.
-    pub(crate) fn coded(&self, key: &str) -> Result<Vec<(&'a str, Self)>, SettingsError> {
+    pub(crate) fn coded_tables(&self, key: &str) -> Result<Vec<(&'a str, Self)>, SettingsError> {
         let mut coded: Vec<(&str, Self)> = Vec::new();
         for item in self.maybe(key, Self::items)?.unwrap_or_default() {
             item.table()?;
             let code = item.need("code", "code = \"a-short-name\"")?.code()?;
             if coded.iter().any(|(earlier, _)| earlier.eq_ignore_ascii_case(code)) {
-                return Err(item.wrong(format!("a second {key} has this code"), format!("give each {key} its own")));
+                return Err(item.invalid(format!("a second {key} has this code"), format!("give each {key} its own")));
             }
             coded.push((code, item));
         }
@@ -143,7 +143,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn text(&self) -> Result<&'a str, SettingsError> {
-        self.value.as_str().ok_or_else(|| self.wrong("this must be text", "write it in double quotes"))
+        self.value.as_str().ok_or_else(|| self.invalid("this must be text", "write it in double quotes"))
     }
 
     pub fn texts(&self) -> Result<Vec<String>, SettingsError> {
@@ -156,13 +156,13 @@ impl<'a> Node<'a> {
     }
 
     pub fn flag(&self) -> Result<bool, SettingsError> {
-        self.value.as_bool().ok_or_else(|| self.wrong("this must be true or false", "write it without quotes"))
+        self.value.as_bool().ok_or_else(|| self.invalid("this must be true or false", "write it without quotes"))
     }
 
     pub fn number(&self, range: std::ops::RangeInclusive<usize>) -> Result<usize, SettingsError> {
         match self.value.as_u64().and_then(|number| usize::try_from(number).ok()) {
             Some(number) if range.contains(&number) => Ok(number),
-            _ => Err(self.wrong(
+            _ => Err(self.invalid(
                 format!("this must be a whole number from {} to {}", range.start(), range.end()),
                 "write it without quotes",
             )),
@@ -184,13 +184,13 @@ impl<'a> Node<'a> {
             return Ok(code);
         }
         let hint = "use up to 64 letters, digits, '-' and '_', starting with a letter or digit";
-        Err(self.wrong(format!("{} is not a code", quote(code)), hint))
+        Err(self.invalid(format!("{} is not a code", quote(code)), hint))
     }
 
     pub(crate) fn duration(&self) -> Result<SignedDuration, SettingsError> {
         match self.value.as_str().and_then(|text| text.parse::<SignedDuration>().ok()) {
             Some(duration) if !duration.is_negative() && duration <= MAX_DURATION => Ok(duration),
-            _ => Err(self.wrong(
+            _ => Err(self.invalid(
                 "this is not a length of time",
                 "write it like \"500ms\", \"60s\", \"5m\" or \"72h\", up to a year",
             )),
@@ -201,7 +201,7 @@ impl<'a> Node<'a> {
     pub(crate) fn positive_duration(&self) -> Result<SignedDuration, SettingsError> {
         let duration = self.duration()?;
         if duration < SignedDuration::from_millis(10) {
-            return Err(self.wrong("this is shorter than 10 ms", "write it like \"30s\""));
+            return Err(self.invalid("this is shorter than 10 ms", "write it like \"30s\""));
         }
         Ok(duration)
     }
@@ -213,7 +213,7 @@ impl<'a> Node<'a> {
             return Ok(text);
         }
         Err(self
-            .wrong("a secret cannot stand in the settings", "write \"env:NAME\" or \"file:PATH\" to say where it is"))
+            .invalid("a secret cannot stand in the settings", "write \"env:NAME\" or \"file:PATH\" to say where it is"))
     }
 }
 

@@ -12,7 +12,7 @@ pub fn matches(glob: &str, name: &str) -> bool {
 }
 
 /// Whether some name matches both patterns.
-pub(crate) fn can_meet(one: &str, other: &str) -> bool {
+pub(crate) fn overlaps(one: &str, other: &str) -> bool {
     /// The text before the first `*` and after the last. Returns `None` for a pattern without a `*`.
     fn ends(glob: &str) -> Option<(&str, &str)> {
         Some((glob.split_once('*')?.0, glob.rsplit_once('*')?.1))

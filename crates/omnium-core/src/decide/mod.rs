@@ -78,7 +78,7 @@ pub struct Decision {
     /// What each row of a batch did, by row number.
     pub outcomes: BTreeMap<i64, RowOutcome>,
     /// Whether what was asked for waits for a second person.
-    pub waits: bool,
+    pub awaits_approval: bool,
     pub warnings: Vec<String>,
     pub verdict: ScorerVerdict,
     /// The refusal to give if the decision may not be saved until a supervisor confirms it.
@@ -116,7 +116,7 @@ pub struct SavedClaim {
     /// The claim's repeat ranges other than its newest. They are added to the stored ones.
     pub repeat_ranges: Vec<RepeatRange>,
     /// Whether `repeat_ranges` replaces the stored ranges instead.
-    pub forgets_repeat_ranges: bool,
+    pub replaces_repeat_ranges: bool,
 }
 
 /// What the store must do with a claim.

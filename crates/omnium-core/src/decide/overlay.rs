@@ -99,7 +99,7 @@ impl<'a> Overlay<'a> {
     }
 
     /// Discards the changes and the cached answers, except for log times, so that reads go to the base state again.
-    pub fn forget(&mut self) {
+    pub fn clear(&mut self) {
         self.record_states = HashMap::new();
         self.published = HashMap::new();
         self.claims = HashMap::new();
@@ -150,8 +150,8 @@ impl State for Overlay<'_> {
         cached(&mut self.claims, keys, |missing| self.base.claims(missing))
     }
 
-    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
-        cached(&mut self.latest_claims, keys, |missing| self.base.latest_claims(missing))
+    fn latest_repeat_ranges(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+        cached(&mut self.latest_claims, keys, |missing| self.base.latest_repeat_ranges(missing))
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {

@@ -36,7 +36,7 @@ pub struct RenderCache {
 
 impl RenderCache {
     /// Drops whatever a change to `record` can have made stale. `changes` is not read if the record is a fixture.
-    pub fn forget(&mut self, record: &RecordRef, changes: &[Change]) {
+    pub fn invalidate(&mut self, record: &RecordRef, changes: &[Change]) {
         if record.kind == Kind::Fixture {
             let removed = self.fixtures.remove(record).into_iter().flat_map(HashMap::into_values);
             self.bytes -= removed.map(|item| item.json.len() + OVERHEAD_BYTES_PER_ENTRY).sum::<usize>();

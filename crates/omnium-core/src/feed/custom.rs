@@ -32,11 +32,11 @@ pub struct Contents<'a> {
     pub feed: &'a Feed,
     pub name: &'a str,
     /// The facet values in the file's name, by facet.
-    pub part: Map<String, Value>,
+    pub name_facets: Map<String, Value>,
     /// The file's items, in the form that they have in the standard files.
     pub items: Vec<Value>,
     /// When each item got its revision. The list is empty unless the items are fixtures.
-    pub revised: Vec<Timestamp>,
+    pub revision_times: Vec<Timestamp>,
     /// The type of each competitor that has one, by id. It is filled only for SportsML, which tells teams from people.
     pub types: HashMap<String, ParticipantType>,
 }
@@ -49,7 +49,7 @@ fn participant_types(state: &mut dyn State, items: &[Value]) -> StoreResult<Hash
     let typed = |(record, published): (RecordRef, Arc<Published>)| {
         Some((record.id.to_string(), ParticipantType::parse(published.text(BuiltinField::Type)?)?))
     };
-    Ok(state.those_published(Vec::from_iter(competitors))?.into_iter().filter_map(typed).collect())
+    Ok(state.filter_published(Vec::from_iter(competitors))?.into_iter().filter_map(typed).collect())
 }
 
 /// The day on which a feed shows a fixture: the day of its start in the feed's time zone, or else its own day.
@@ -126,13 +126,21 @@ impl CustomFile {
         let part = self.part.iter().map(|(facet, value)| (facet.to_string(), value.as_str().into())).collect();
         let types =
             if self.feed.format == Output::SportsMl { participant_types(state, &items)? } else { HashMap::new() };
-        Ok(Contents { settings, feed: &self.feed, name: &self.name, part, items, revised, types })
+        Ok(Contents {
+            settings,
+            feed: &self.feed,
+            name: &self.name,
+            name_facets: part,
+            items,
+            revision_times: revised,
+            types,
+        })
     }
 
     /// Reads the fixtures that belong in the file, sorted by start.
     fn fixtures(&self, state: &mut dyn State, settings: &Settings) -> StoreResult<fixtures::Records> {
         let candidates = self.candidates(state)?;
-        let mut found = state.those_published(candidates)?;
+        let mut found = state.filter_published(candidates)?;
         let mut names = Names::default();
         if self.part.iter().chain(&self.feed.filter).any(|(facet, _)| *facet == Facet::Org) {
             names.load(state, found.iter().flat_map(|(_, fixture)| fixture.competitors()))?;

@@ -19,7 +19,7 @@ fn facets_in_name(file: FeedFile) -> Facets {
         FeedFile::Results(sport) => vec![(Facet::Sport, sport)],
         FeedFile::TeamMedals(org) | FeedFile::TeamResults(org) => vec![(Facet::Org, org.to_string())],
         FeedFile::Standings(event) => vec![(Facet::Event, event.to_string())],
-        FeedFile::Own(custom) => custom.part,
+        FeedFile::Custom(custom) => custom.part,
         _ => Vec::new(),
     }
 }

@@ -65,7 +65,7 @@ impl FeedBuilder<'_> {
             FeedFile::Medallists => cache.medal_file(file, || medals::list(*state, None))?,
             FeedFile::TeamMedals(org) => cache.medal_file(file, || medals::list(*state, Some(org)))?,
             FeedFile::Corrections => Rendered::of(&corrections::list(*state)?),
-            FeedFile::Own(custom) => render(custom.contents(*state, settings)?)?,
+            FeedFile::Custom(custom) => render(custom.contents(*state, settings)?)?,
         })
     }
 }

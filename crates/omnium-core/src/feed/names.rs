@@ -47,7 +47,7 @@ impl Names {
         state: &mut dyn State,
         results: impl Iterator<Item = &'a Published>,
     ) -> StoreResult<()> {
-        self.load(state, results.flat_map(|result| result.frozen_affiliations.named()))
+        self.load(state, results.flat_map(|result| result.frozen_affiliations.referenced_records()))
     }
 
     pub fn get(&self, record: &RecordRef, field: BuiltinField) -> &Value {

@@ -113,7 +113,7 @@ pub(crate) fn winners(result: &Value) -> BTreeSet<&str> {
 
 /// Whether one result confirms the other: they agree, and state something in common. Two results that state nothing in
 /// common agree, but neither confirms the other.
-pub(crate) fn bears_out(field: &Field, a: &Value, b: &Value) -> bool {
+pub(crate) fn confirms(field: &Field, a: &Value, b: &Value) -> bool {
     let both_state =
         |(a, b): &(&Value, &Value)| DECIDING_MEMBERS.iter().any(|member| !a[member].is_null() && !b[member].is_null());
     let overlaps = shared_rows(field, a, b).iter().any(both_state) || !(winners(a).is_empty() || winners(b).is_empty());

@@ -25,7 +25,7 @@ named_enum! {
 
 impl Kind {
     /// Reads a kind's name in the singular, or in the plural as routes spell it.
-    pub fn read_either(text: &str) -> Result<Self, InputError> {
+    pub fn read_singular_or_plural(text: &str) -> Result<Self, InputError> {
         Self::read("kind", text).or_else(|error| Self::read("kind", text.trim_end_matches('s')).or(Err(error)))
     }
 }
@@ -101,7 +101,7 @@ impl RecordRef {
         let (kind, id) = text.split_once('/').ok_or_else(|| {
             InputError::new(format!("{} does not name a record", quote(text)), "write KIND/ID, such as fixture/M1")
         })?;
-        Ok(Self::new(Kind::read_either(kind)?, Id::parse(id)?))
+        Ok(Self::new(Kind::read_singular_or_plural(kind)?, Id::parse(id)?))
     }
 
     /// The record of `kind` that a stored value refers to.

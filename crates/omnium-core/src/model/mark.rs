@@ -18,7 +18,8 @@ impl Mark {
         };
         let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, ""));
         let may_be_thousands = text.contains(',') && fraction.len() == 3 && !whole.contains(':');
-        if may_be_thousands || fraction.len() > DECIMALS as usize {
+        // Rust reads `+5` as a whole number, which would make a mark of `1.+5`.
+        if text.contains('+') || may_be_thousands || fraction.len() > DECIMALS as usize {
             return None;
         }
         let add_base_60 = |sum: i64, part: &str| sum.checked_mul(60)?.checked_add(i64::from(part.parse::<u32>().ok()?));
@@ -48,6 +49,19 @@ impl Mark {
             (hours @ 1.., minutes, seconds) if is_time => format!("{sign}{hours}:{minutes:02}:{seconds:02}{fraction}"),
             (_, minutes @ 1.., seconds) if is_time => format!("{sign}{minutes}:{seconds:02}{fraction}"),
             _ => format!("{sign}{whole}{fraction}"),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sign_is_read_only_at_the_start() {
+        assert_eq!(Mark::parse("+1:46.10"), Mark::parse("106.1"));
+        for text in ["1.+5", "1:+46", "-+1", "1.-5"] {
+            assert_eq!(Mark::parse(text), None, "{text}");
         }
     }
 }

@@ -73,7 +73,7 @@ impl Affiliations {
     }
 
     /// The orgs and team members that these affiliations refer to.
-    pub(crate) fn named(&self) -> impl Iterator<Item = RecordRef> {
+    pub(crate) fn referenced_records(&self) -> impl Iterator<Item = RecordRef> {
         let orgs = self.orgs.values().map(|org| RecordRef::new(Kind::Org, org.clone()));
         orgs.chain(self.members.values().flat_map(members))
     }

@@ -14,17 +14,17 @@ pub(crate) type Redirects = BTreeMap<RecordRef, Id>;
 
 /// Calls `visit` with each id inside a value, and the kind of record that the id names. The value may also be as a
 /// source wrote it, where a side can be a bare key.
-pub(crate) fn each(shape: Shape, value: &mut Value, visit: &mut dyn FnMut(Kind, &mut Value)) {
+pub(crate) fn for_each_id(shape: Shape, value: &mut Value, visit: &mut dyn FnMut(Kind, &mut Value)) {
     match (shape, value) {
         (Shape::Members | Shape::Rows(_), Value::Array(items)) => {
             for item in items {
-                each(shape, item, visit);
+                for_each_id(shape, item, visit);
             }
         }
         (Shape::Rows(row), Value::Object(members)) => {
             for (name, value) in members {
                 if let Some(member_shape) = row.member(name) {
-                    each(member_shape, value, visit);
+                    for_each_id(member_shape, value, visit);
                 }
             }
         }
@@ -37,7 +37,7 @@ pub(crate) fn each(shape: Shape, value: &mut Value, visit: &mut dyn FnMut(Kind, 
 /// Appends to `found` each record that a value refers to.
 pub(crate) fn in_value(shape: Shape, value: &Value, found: &mut Vec<RecordRef>) {
     if matches!(shape, Shape::Ref(_) | Shape::Members | Shape::Rows(_)) {
-        each(shape, &mut value.clone(), &mut |kind, id| found.extend(RecordRef::in_value(kind, id)));
+        for_each_id(shape, &mut value.clone(), &mut |kind, id| found.extend(RecordRef::in_value(kind, id)));
     }
 }
 
@@ -52,7 +52,7 @@ pub(crate) fn shape_at(path: &Path) -> Shape {
 /// Replaces each id in a value that has a redirect. If two rows then have the same id, only the first stays.
 pub(crate) fn redirect(shape: Shape, value: &mut Value, redirects: &Redirects) {
     let mut has_moved = false;
-    each(shape, value, &mut |kind, id| {
+    for_each_id(shape, value, &mut |kind, id| {
         if let Some(canonical_id) = RecordRef::in_value(kind, id).and_then(|record| redirects.get(&record)) {
             *id = canonical_id.as_str().into();
             has_moved = true;

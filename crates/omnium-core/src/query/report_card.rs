@@ -73,7 +73,7 @@ impl ReportCard {
                     // A live score is not the result until the source says that play is over.
                     let status = source_values.fields.get(&BuiltinField::Status.into());
                     let is_match = status.is_none_or(|status| *status.0 != Status::Live.name())
-                        && compare::bears_out(&field, &result.0, lock.value(&field));
+                        && compare::confirms(&field, &result.0, lock.value(&field));
                     if is_match {
                         let since = result.1.max(status.map_or(0, |status| status.1));
                         matching.push((source, since));

@@ -82,7 +82,7 @@ fn check_derived(
             let index_keys: Vec<IndexKey> = participants.iter().chain([record]).map(IndexKey::naming).collect();
             let events = state.with_any_index_key(Kind::Event, &index_keys)?;
             let mut won = BTreeMap::new();
-            for (event, published) in state.those_published(events)? {
+            for (event, published) in state.filter_published(events)? {
                 let medals = derive::medals_won(Some(&published))
                     .into_iter()
                     .filter(|(competitor, _)| published.counts_for(competitor, record, &participants));
@@ -93,7 +93,7 @@ fn check_derived(
         Kind::Fixture => {
             let mut fresh = record_state.clone();
             let mut resolution = Resolution::of(settings, record.kind, record_state);
-            let event = state.those_published(Vec::from_iter(derive::event_to_ask(settings, &resolution)))?.pop();
+            let event = state.filter_published(Vec::from_iter(derive::event_for_format(settings, &resolution)))?.pop();
             let event_name =
                 event.as_ref().map_or(&serde_json::Value::Null, |(_, event)| event.get(BuiltinField::Name));
             let fixture = derive::FixtureDerivation {
@@ -102,7 +102,7 @@ fn check_derived(
                 before: record_state,
                 seq: 0,
                 event_name,
-                follows_anyway: false,
+                follows_after_start: false,
             };
             fixture.derive(state, &mut fresh, &mut resolution)?;
             let problem = "what is derived of it is not what the rules give now; send rederive";
@@ -110,7 +110,7 @@ fn check_derived(
         }
         Kind::Participant => return Ok(None),
     };
-    let stored = derive::source_values(record_state, field);
+    let stored = derive::derived_value(record_state, field);
     if stored == expected.as_ref() {
         return Ok(None);
     }

@@ -266,7 +266,7 @@ impl FieldContext<'_> {
         let is_confirmable = matches!(self.field.to_string().as_str(), "result" | "medals");
         let by_sources = self.record_state.sources.iter().filter_map(|(source, source_values)| {
             let stated = source_values.fields.get(self.field)?;
-            let (entry, value) = resolve::voice_of(self.record_state, source, self.field, self.ranking)
+            let (entry, value) = resolve::highest_entry_of(self.record_state, source, self.field, self.ranking)
                 .unwrap_or_else(|| (source.clone(), stated.0.clone()));
             let claim = self.claim(source, &value, stated.1);
             let inputs = self.inputs(&claim, &entry, is_confirmable);
@@ -304,7 +304,7 @@ impl FieldContext<'_> {
         else {
             return Vec::new();
         };
-        let combined = resolve::siblings_of(self.record_state, entry, self.field, self.ranking);
+        let combined = resolve::combine_entry_siblings(self.record_state, entry, self.field, self.ranking);
         let agreeing = combined.map(|combined| combined.agreeing).unwrap_or_default();
         let mut inputs = Vec::new();
         for (name, sibling) in siblings.in_order(self.field) {

@@ -75,7 +75,7 @@ impl ActionCheckpoint {
         };
         let start = fold_start(settings, source, published)?;
         let mut play = start.play(record_state);
-        play.take_all(start.sport, older).ok()?;
+        play.apply_all(start.sport, older).ok()?;
         if !play.has_started() {
             return None;
         }
@@ -105,7 +105,7 @@ impl ActionCheckpoint {
     }
 
     /// Whether a truncated state is enough to add `actions`. The caller has checked that none is among the older ones.
-    pub(crate) fn takes(
+    pub(crate) fn can_append(
         settings: &Settings,
         record_state: &RecordState,
         source: &SourceCode,

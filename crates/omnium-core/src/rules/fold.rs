@@ -33,7 +33,7 @@ impl SourceValues {
 
     /// The ids of the newest claims that `claim` is ordered against. Each sibling has an order of its own, except for
     /// claims with actions.
-    pub(crate) fn newest_beside(&self, claim: &Claim) -> Vec<&Digest> {
+    pub(crate) fn newest_ordered_against(&self, claim: &Claim) -> Vec<&Digest> {
         if self.siblings.is_some() && !claim.body.fields.contains_key(&BuiltinField::Actions.into()) {
             return Vec::from_iter(self.newest.get(&claim.sibling()));
         }
@@ -113,7 +113,7 @@ impl SourceValues {
         let stated = claims.iter().filter(|claim| !claim.body.withdraws);
         self.newest = stated.map(|claim| (self.newest_key(claim), claim.id.clone())).collect();
         self.has_withdrawn = claims.iter().any(|claim| claim.body.withdraws);
-        let live_claims = Claim::still_standing(claims);
+        let live_claims = Claim::without_withdrawn(claims);
         self.is_gone = live_claims.iter().all(|claim| claim.body.unlisted);
         if self.siblings.is_some() {
             self.refold_siblings(&live_claims, seq);
@@ -125,7 +125,7 @@ impl SourceValues {
                 self.add_body(&claim.body, seq);
             }
         }
-        self.keep_what_came_back(&earlier);
+        self.restore_unchanged_since(&earlier);
         self.altered_since(&earlier)
     }
 
@@ -141,7 +141,7 @@ impl SourceValues {
 
     /// Restores the log number of each value that is the same as in `earlier`. Such a value counts as unchanged since
     /// then, whatever came between.
-    pub fn keep_what_came_back(&mut self, earlier: &Self) {
+    pub fn restore_unchanged_since(&mut self, earlier: &Self) {
         for (field, stated) in &mut self.fields {
             if let Some(earlier) =
                 earlier.fields.get(field).filter(|earlier| keyed_list::same(field, &earlier.0, &stated.0))
@@ -151,8 +151,8 @@ impl SourceValues {
         }
         for (name, sibling) in self.siblings.iter_mut().flat_map(|siblings| &mut siblings.all) {
             match earlier.sibling(name) {
-                Some(own) => sibling.source_values.keep_what_came_back(own),
-                None if earlier.siblings.is_none() => sibling.source_values.keep_what_came_back(earlier),
+                Some(own) => sibling.source_values.restore_unchanged_since(own),
+                None if earlier.siblings.is_none() => sibling.source_values.restore_unchanged_since(earlier),
                 None => {}
             }
         }

@@ -93,7 +93,7 @@ fn of_published(published: &Published, zone: &TimeZone) -> BTreeSet<IndexKey> {
     add_naming(Kind::Event, published.get(BuiltinField::Event));
     add_naming(Kind::Org, published.get(BuiltinField::Org));
     add_naming(Kind::Fixture, published.get(BuiltinField::Parent));
-    index_keys.extend(published.frozen_affiliations.named().map(|record| IndexKey::naming(&record)));
+    index_keys.extend(published.frozen_affiliations.referenced_records().map(|record| IndexKey::naming(&record)));
     index_keys.extend(published.day(zone).map(IndexKey::day));
     index_keys.extend(published.text(BuiltinField::Sport).map(IndexKey::sport));
     index_keys.extend(published.status().map(IndexKey::status));

@@ -13,7 +13,7 @@ use crate::base::text::quote;
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::id::{Id, Kind, RecordRef};
 use crate::settings::pulled_input::PulledInput;
-use crate::settings::{Each, written_day};
+use crate::settings::{Each, format_day};
 use crate::state::index_key::IndexKey;
 use crate::state::record_state::RecordState;
 use crate::state::store::State;
@@ -36,7 +36,7 @@ pub struct Page {
     pub values: BTreeMap<String, String>,
     /// A fingerprint of the input's settings and the slots' values. An ETag is good for one version only.
     pub version: Digest,
-    pub stage: PagePhase,
+    pub phase: PagePhase,
 }
 
 /// Where a page's day or fixture stands, which decides how often the page is pulled.
@@ -94,7 +94,7 @@ impl PulledInput<'_> {
     fn page(&self, label: String, phase: PagePhase, value: impl Fn(&str) -> Option<String>) -> Option<Page> {
         let values = self.pull.slots.iter().map(|slot| Some((slot.clone(), value(slot)?)));
         let values: BTreeMap<String, String> = values.collect::<Option<_>>()?;
-        Some(Page { label, version: Digest::of(&(&self.pull.digest, &values)), values, stage: phase })
+        Some(Page { label, version: Digest::of(&(&self.pull.digest, &values)), values, phase })
     }
 
     /// Lists all the pages that the input has at `now`.
@@ -149,7 +149,7 @@ impl PulledInput<'_> {
         let page = |day: Date| {
             let (from, to) = day_bounds(day, zone)?;
             let phase = if in_play.contains(&day) { PagePhase::Active } else { PagePhase::Day(from, to) };
-            self.page(day.to_string(), phase, |slot| written_day(slot, day))
+            self.page(day.to_string(), phase, |slot| format_day(slot, day))
         };
         let all = std::iter::successors(Some(*days.start()), |day| day.tomorrow().ok());
         Ok(all.take_while(|day| days.contains(day)).take(MAX_DAYS).filter_map(page).collect())
@@ -208,7 +208,7 @@ impl PulledInput<'_> {
                     _ => None,
                 }
             }
-            _ => written_day(slot, day?),
+            _ => format_day(slot, day?),
         })
     }
 }

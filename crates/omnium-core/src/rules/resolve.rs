@@ -50,7 +50,7 @@ pub(crate) fn value_of_entry(
         return whole;
     }
     if source_values.siblings.as_ref().is_some_and(|siblings| siblings.decide(field)) {
-        return siblings_of(record_state, entry, field, ranking).map(|combined| combined.value);
+        return combine_entry_siblings(record_state, entry, field, ranking).map(|combined| combined.value);
     }
     // Without siblings the value cannot be told apart by input, so it counts for each input that has spoken.
     let has_spoken = source_values.newest.keys().any(|name| ranking.entry_for(&source, name.input()) == *entry);
@@ -59,7 +59,7 @@ pub(crate) fn value_of_entry(
 
 /// Combines what the inputs and pages that an entry stands for say about a field. Returns `None` if the entry's source
 /// has no siblings, or none of them states the field.
-pub(crate) fn siblings_of<'a>(
+pub(crate) fn combine_entry_siblings<'a>(
     record_state: &'a RecordState,
     entry: &SourceCode,
     field: &Field,
@@ -72,7 +72,7 @@ pub(crate) fn siblings_of<'a>(
 
 /// Finds the highest entry through which a source says anything about a field, and that entry's value. A source that is
 /// not on the list speaks through all of its inputs.
-pub(crate) fn voice_of(
+pub(crate) fn highest_entry_of(
     record_state: &RecordState,
     source: &SourceCode,
     field: &Field,
@@ -100,7 +100,7 @@ pub(crate) fn resolve(record_state: &RecordState, field: &Field, ranking: &Ranki
     if field.is(BuiltinField::Sides)
         && Place::any_open(&winner.value)
         && ranking.sources.iter().any(SourceCode::is_derived)
-        && let Some(filled) = derive::source_values(record_state, BuiltinField::Sides)
+        && let Some(filled) = derive::derived_value(record_state, BuiltinField::Sides)
     {
         return Some(Winner {
             value: Arc::new(filled.clone()),

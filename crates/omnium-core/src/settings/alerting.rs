@@ -115,14 +115,17 @@ fn severity(node: &Node<'_>) -> Result<Severity, SettingsError> {
 fn link(node: &Node<'_>) -> Result<String, SettingsError> {
     match Address::read(node, ["http", "https"], false)? {
         Address::Plain(url) => Ok(url.as_str().trim_end_matches('/').to_owned()),
-        Address::Secret(_) => Err(node.wrong("this is no secret", "write it like \"https://desk.example.com\"")),
+        Address::Secret(_) => Err(node.invalid("this is no secret", "write it like \"https://desk.example.com\"")),
     }
 }
 
 impl Alerting {
     pub(crate) fn read(top: &Node<'_>) -> Result<Self, SettingsError> {
-        let channels: Vec<Channel> =
-            top.coded("channel")?.iter().map(|(code, node)| Channel::read(code, node)).collect::<Result<_, _>>()?;
+        let channels: Vec<Channel> = top
+            .coded_tables("channel")?
+            .iter()
+            .map(|(code, node)| Channel::read(code, node))
+            .collect::<Result<_, _>>()?;
         let codes: Vec<&String> = channels.iter().map(|channel| &channel.code).collect();
         let channel = |name: &str| {
             if codes.iter().any(|code| *code == name) {
@@ -132,7 +135,7 @@ impl Alerting {
             }
         };
         let route = |(_, node): &(&str, Node<'_>)| {
-            node.allow(&["code", "kinds", "sports", "severity", "channels"])?;
+            node.allow_only(&["code", "kinds", "sports", "severity", "channels"])?;
             node.need("channels", "channels = [\"desk\"]")?;
             Ok(Route {
                 kinds: read_list(node, "kinds", kind)?.unwrap_or_default(),
@@ -142,7 +145,7 @@ impl Alerting {
             })
         };
         let person = |(code, node): &(&str, Node<'_>)| {
-            node.allow(&["code", "name", "channels", "shifts"])?;
+            node.allow_only(&["code", "name", "channels", "shifts"])?;
             Ok(Person {
                 name: node.maybe("name", Node::text)?.unwrap_or(code).to_owned(),
                 channels: read_list(node, "channels", channel)?.unwrap_or_default(),
@@ -151,7 +154,7 @@ impl Alerting {
         };
         let empty = Node { value: &serde_json::json!({}), place: top.place.join("alerts") };
         let node = &top.get("alerts").unwrap_or(empty);
-        node.allow(KEYS)?;
+        node.allow_only(KEYS)?;
         let seconds =
             |key, default| Ok(node.maybe(key, Node::positive_duration)?.unwrap_or(SignedDuration::from_secs(default)));
         let minutes =
@@ -164,8 +167,8 @@ impl Alerting {
         let severity_of_kind =
             |(name, node): &(&str, Node<'_>)| Ok((kind(name).map_err(|error| node.error(error))?, severity(node)?));
         Ok(Self {
-            routes: top.coded("route")?.iter().map(route).collect::<Result<_, SettingsError>>()?,
-            rota: top.coded("rota")?.iter().map(person).collect::<Result<_, SettingsError>>()?,
+            routes: top.coded_tables("route")?.iter().map(route).collect::<Result<_, SettingsError>>()?,
+            rota: top.coded_tables("rota")?.iter().map(person).collect::<Result<_, SettingsError>>()?,
             link: node.maybe("link", link)?,
             hold: node.maybe("hold", Node::duration)?.unwrap_or(SignedDuration::from_secs(3)),
             group_for: seconds("group_for", 10)?,
@@ -194,7 +197,7 @@ impl Alerting {
     }
 
     /// The shortest of the time limits after which something is overdue. Returns `None` if all are turned off.
-    pub fn shortest_watch(&self) -> Option<std::time::Duration> {
+    pub fn shortest_overdue_limit(&self) -> Option<std::time::Duration> {
         let limits = [self.result_after, self.official_after, self.release_after, self.behind_after];
         limits.into_iter().flatten().min().map(|limit| limit.unsigned_abs())
     }
@@ -228,7 +231,7 @@ impl Route {
 
 impl Settings {
     /// Warns of each gap in the settings through which a failure could go unseen.
-    pub fn gaps(&self) -> Vec<String> {
+    pub fn monitoring_warnings(&self) -> Vec<String> {
         let mut gaps = Vec::new();
         if self.alerting.channels.is_empty() {
             gaps.push("there is no [[channel]], so alerts reach nobody".to_owned());

@@ -82,11 +82,11 @@ impl Address {
         let hint = format!("write it like {}://HOST, or say where it is, as \"env:NAME\" or \"file:PATH\"", schemes[1]);
         let url = match Url::parse(text) {
             Ok(url) if schemes.contains(&url.scheme()) && url.has_host() => url,
-            _ => return Err(node.wrong(format!("this is no {} or {} URL", schemes[0], schemes[1]), hint)),
+            _ => return Err(node.invalid(format!("this is no {} or {} URL", schemes[0], schemes[1]), hint)),
         };
         let may_hold_credentials = !url.username().is_empty() || url.password().is_some() || url.query().is_some();
         if may_hold_credentials || (grants_access && !is_loopback(&url)) {
-            return Err(node.wrong(
+            return Err(node.invalid(
                 "this URL is a secret, and cannot stand in the settings",
                 "write \"env:NAME\" or \"file:PATH\" to say where it is",
             ));
@@ -108,7 +108,7 @@ impl Channel {
             ChannelType::PagerDuty => &["routing_key"],
             ChannelType::Webhook => &["signing_secret"],
         };
-        node.allow(&[KEYS, kind_keys].concat())?;
+        node.allow_only(&[KEYS, kind_keys].concat())?;
         let pagerduty_url = Node { value: &PAGERDUTY_URL.into(), place: node.place.clone() };
         let (url, schemes) = match kind {
             ChannelType::Email => (node.need("url", "url = \"smtp://mail.example.com:587\"")?, ["smtps", "smtp"]),
@@ -143,10 +143,10 @@ impl Email {
             ca_file: node.maybe("ca_file", Node::text)?.map(PathBuf::from),
         };
         if email.to.is_empty() {
-            return Err(to.wrong("the list is empty", "name at least one address"));
+            return Err(to.invalid("the list is empty", "name at least one address"));
         }
         if email.user.is_some() != email.password.is_some() {
-            return Err(node.wrong("user and password go together", "give both, or neither"));
+            return Err(node.invalid("user and password go together", "give both, or neither"));
         }
         Ok(email)
     }

@@ -29,14 +29,14 @@ pub struct Destination {
 fn retry_delay(node: &Node<'_>) -> Result<Duration, SettingsError> {
     let delay = node.duration()?.unsigned_abs();
     if !(MIN_RETRY_DELAY..=MAX_RETRY_DELAY).contains(&delay) {
-        return Err(node.wrong("this is not from 10 ms to a minute", "write it like \"5s\""));
+        return Err(node.invalid("this is not from 10 ms to a minute", "write it like \"5s\""));
     }
     Ok(delay)
 }
 
 impl Destination {
     pub(crate) fn read(code: &str, node: &Node<'_>, feeds: &[Arc<Feed>]) -> Result<Self, SettingsError> {
-        node.allow(&[KEYS, Transport::KEYS].concat())?;
+        node.allow_only(&[KEYS, Transport::KEYS].concat())?;
         let transport = Transport::read(node)?;
         let files = node.need("files", "files = [\"medal_table.json\", \"results/*\"], or [\"*\"] for all")?.items()?;
         let files = files.iter().map(|file| file.parsed(|text| Pattern::parse(text, feeds)));

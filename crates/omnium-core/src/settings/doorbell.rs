@@ -20,7 +20,7 @@ pub struct Doorbell {
 #[derive(Clone, Debug)]
 pub struct Register {
     /// The request that registers the doorbell.
-    pub call: RequestTemplate,
+    pub request: RequestTemplate,
     /// Where the answer holds the registration's id, if the removal needs one.
     pub id_at: Option<String>,
     /// The `remove` table. It is saved with the registration, which outlives these settings.
@@ -31,20 +31,20 @@ pub struct Register {
 
 impl Doorbell {
     pub(crate) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
-        node.allow(&["secret", "page_at", "register", "remove"])?;
+        node.allow_only(&["secret", "page_at", "register", "remove"])?;
         let secret = node.need("secret", "secret = \"env:NAME\"")?.secret()?;
         if let Some(remove) = node.get("remove")
             && node.get("register").is_none()
         {
-            return Err(remove.wrong("omnium removes only what it has registered", "add register, or take this out"));
+            return Err(remove.invalid("omnium removes only what it has registered", "add register, or take this out"));
         }
         let register = |register: &Node<'_>| {
-            register.allow(&[REQUEST_KEYS, &["id_at"]].concat())?;
+            register.allow_only(&[REQUEST_KEYS, &["id_at"]].concat())?;
             let remove = node.need("remove", "remove = { url = \"https://example.com/hooks/{id}\" }")?;
             let needs_id = read_removal(&remove)?.templates().into_iter().flat_map(Template::slots).next().is_some();
             let id_at = register.maybe("id_at", Node::text)?.unwrap_or("id");
             Ok(Register {
-                call: RequestTemplate::read(register, "POST", &[])?,
+                request: RequestTemplate::read(register, "POST", &[])?,
                 id_at: if needs_id { Some(id_at.to_owned()) } else { None },
                 removal: remove.value.clone(),
                 digest: Digest::of(&(secret, register.value, remove.value)),
@@ -60,12 +60,12 @@ impl Doorbell {
 
 impl Register {
     /// Reads the request that a saved `remove` table describes.
-    pub fn removal_call(table: &Value) -> Result<RequestTemplate, SettingsError> {
+    pub fn removal_request(table: &Value) -> Result<RequestTemplate, SettingsError> {
         read_removal(&Node { value: table, place: KeyPath::default() })
     }
 }
 
 fn read_removal(node: &Node<'_>) -> Result<RequestTemplate, SettingsError> {
-    node.allow(REQUEST_KEYS)?;
+    node.allow_only(REQUEST_KEYS)?;
     RequestTemplate::read(node, "DELETE", &["id"])
 }

@@ -46,7 +46,7 @@ pub struct Feed {
     /// The `[[feed]]` table as it was written, which holds the layout.
     pub table: Value,
     pub place: KeyPath,
-    pub(crate) naming: NameTemplate,
+    pub(crate) name_template: NameTemplate,
     /// The feed's filter, sorted. For each facet that is listed here, an item must have one of the listed values.
     pub(crate) filter: Facets,
 }
@@ -90,12 +90,12 @@ impl Output {
 }
 
 fn filter(node: &Node<'_>, allowed: &[Facet]) -> Result<Facets, SettingsError> {
-    node.allow(&allowed.iter().map(|facet| facet.name()).collect::<Vec<_>>())?;
+    node.allow_only(&allowed.iter().map(|facet| facet.name()).collect::<Vec<_>>())?;
     let mut filter = Facets::new();
     for (facet, given) in allowed.iter().filter_map(|facet| Some((*facet, node.get(facet.name())?))) {
         let values = given.one_or_more()?;
         if values.is_empty() {
-            return Err(given.wrong("the list is empty", "name a value, or leave the key out to take all"));
+            return Err(given.invalid("the list is empty", "name a value, or leave the key out to take all"));
         }
         for value in values {
             filter.push((facet, value.parsed(|text| facet.value(text))?));
@@ -112,7 +112,7 @@ impl Feed {
 
     pub(crate) fn read_all(top: &Node<'_>) -> Result<Vec<Arc<Self>>, SettingsError> {
         let mut feeds = Vec::new();
-        for (code, node) in top.coded("feed")? {
+        for (code, node) in top.coded_tables("feed")? {
             feeds.push(Arc::new(Self::read(code, &node, &feeds)?));
         }
         Ok(feeds)
@@ -125,10 +125,10 @@ impl Feed {
         let naming = file.parsed(|text| NameTemplate::parse(text, items.facets()))?;
         let mut taken = file_name::standard_globs()
             .chain([RESERVED_GLOB.to_owned()])
-            .chain(earlier.iter().map(|feed| feed.naming.glob()));
+            .chain(earlier.iter().map(|feed| feed.name_template.glob()));
         if let Some(glob) = taken.find(|glob| naming.overlaps(glob)) {
             let hint = "give it a folder of its own, or another start or ending";
-            return Err(file.wrong(format!("a file of this feed could have the same name as {glob}"), hint));
+            return Err(file.invalid(format!("a file of this feed could have the same name as {glob}"), hint));
         }
         let format =
             node.maybe("format", |format| format.parsed(|name| Output::read("format", &name.to_lowercase())))?;
@@ -142,7 +142,7 @@ impl Feed {
             timezone: node.maybe("timezone", read::timezone)?,
             table: node.value.clone(),
             place: node.place.clone(),
-            naming,
+            name_template: naming,
             filter: node.maybe("filter", |given| filter(given, items.facets()))?.unwrap_or_default(),
         })
     }

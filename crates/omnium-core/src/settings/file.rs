@@ -64,7 +64,7 @@ fn from_value(
 ) -> Result<Value, SettingsError> {
     let out_of_range = || SettingsError {
         place: place.clone(),
-        fault: InputError::new("the number is out of range", "write it as text"),
+        error: InputError::new("the number is out of range", "write it as text"),
     };
     Ok(match value {
         DeValue::String(text) => text.as_ref().into(),

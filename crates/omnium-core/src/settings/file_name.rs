@@ -52,7 +52,7 @@ pub enum FeedFile {
     TeamMedals(Id),
     TeamResults(Id),
     /// A file of a custom feed.
-    Own(CustomFile),
+    Custom(CustomFile),
 }
 
 impl FeedFile {
@@ -66,8 +66,8 @@ impl FeedFile {
 
     /// Parses the name of a standard file, or of a file of one of `feeds`.
     pub fn parse_among(name: &str, feeds: &[Arc<Feed>]) -> Result<Self, InputError> {
-        let file =
-            Self::standard(name).or_else(|| feeds.iter().find_map(|feed| CustomFile::named(feed, name)).map(Self::Own));
+        let file = Self::standard(name)
+            .or_else(|| feeds.iter().find_map(|feed| CustomFile::named(feed, name)).map(Self::Custom));
         file.ok_or_else(|| InputError::new(format!("there is no feed file {}", quote(name)), files_hint(feeds)))
     }
 
@@ -88,25 +88,25 @@ impl FeedFile {
 
     /// The code of the custom feed that the file belongs to. It is empty for a standard file.
     pub fn feed(&self) -> &str {
-        if let Self::Own(custom) = self { &custom.feed.code } else { "" }
+        if let Self::Custom(custom) = self { &custom.feed.code } else { "" }
     }
 
     /// The file's build group: a custom feed's code, or a standard folder with its slash. The files of one group are
     /// built in turn, and groups side by side.
     pub fn group(&self) -> String {
         match self {
-            Self::Own(custom) => custom.feed.code.clone(),
+            Self::Custom(custom) => custom.feed.code.clone(),
             _ => format!("{}/", self.to_string().split_once('/').map_or("", |(folder, _)| folder)),
         }
     }
 
     /// Whether the file's name holds no value, so that the file exists before it has items.
     pub fn always_exists(&self) -> bool {
-        Self::SINGLE.contains(self) || matches!(self, Self::Own(custom) if custom.part.is_empty())
+        Self::SINGLE.contains(self) || matches!(self, Self::Custom(custom) if custom.part.is_empty())
     }
 
     pub fn content_type(&self) -> &'static str {
-        if let Self::Own(custom) = self { custom.feed.format.content_type() } else { "application/json" }
+        if let Self::Custom(custom) = self { custom.feed.format.content_type() } else { "application/json" }
     }
 }
 
@@ -123,7 +123,7 @@ impl fmt::Display for FeedFile {
             Self::Standings(event) => write!(formatter, "standings/{event}.json"),
             Self::TeamMedals(org) => write!(formatter, "team_medals/{org}.json"),
             Self::TeamResults(org) => write!(formatter, "team_results/{org}.json"),
-            Self::Own(custom) => formatter.write_str(&custom.name),
+            Self::Custom(custom) => formatter.write_str(&custom.name),
         }
     }
 }
@@ -145,12 +145,12 @@ pub struct CustomFile {
 impl CustomFile {
     /// The feed's file with this name, if the name fits the feed's template.
     pub(crate) fn named(feed: &Arc<Feed>, name: &str) -> Option<Self> {
-        Some(Self { part: feed.naming.part(name)?, name: name.to_owned(), feed: feed.clone() })
+        Some(Self { part: feed.name_template.part(name)?, name: name.to_owned(), feed: feed.clone() })
     }
 
     /// The feed's file for these values, if they make a name that reads back as the same values.
     fn of_part(feed: &Arc<Feed>, part: Facets) -> Option<Self> {
-        let name = feed.naming.name(&part)?;
+        let name = feed.name_template.name(&part)?;
         Self::named(feed, &name).filter(|file| file.part == part)
     }
 
@@ -160,12 +160,12 @@ impl CustomFile {
     }
 
     /// The feed's files that an item with these facets belongs in.
-    pub(crate) fn all_with(feed: &Arc<Feed>, item: &Facets) -> Vec<Self> {
+    pub(crate) fn all_for_item(feed: &Arc<Feed>, item: &Facets) -> Vec<Self> {
         if !feed.takes(item) {
             return Vec::new();
         }
         let mut parts = vec![Facets::new()];
-        for facet in feed.naming.facets() {
+        for facet in feed.name_template.facets() {
             let values = || item.iter().filter(move |value| value.0 == facet && feed.allows(value));
             parts = parts
                 .iter()

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::Feed;
 use super::file_name::{FeedFile, files_hint, standard_globs};
 use crate::base::error::InputError;
-use crate::base::glob::{can_meet, matches};
+use crate::base::glob::{matches, overlaps};
 use crate::base::text::quote;
 
 const MAX_PATTERN_BYTES: usize = 500;
@@ -29,16 +29,16 @@ impl Pattern {
             }
             return Ok(Self(name));
         }
-        let mut globs = standard_globs().chain(feeds.iter().map(|feed| feed.naming.glob()));
-        if text.len() <= MAX_PATTERN_BYTES && globs.any(|glob| can_meet(&glob, text)) {
+        let mut globs = standard_globs().chain(feeds.iter().map(|feed| feed.name_template.glob()));
+        if text.len() <= MAX_PATTERN_BYTES && globs.any(|glob| overlaps(&glob, text)) {
             return Ok(Self(text.to_owned()));
         }
         Err(InputError::new(format!("{} matches no feed file", quote(text)), files_hint(feeds)))
     }
 
     /// Whether some name matches both patterns.
-    pub(crate) fn meets(&self, other: &Self) -> bool {
-        can_meet(&self.0, &other.0)
+    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+        overlaps(&self.0, &other.0)
     }
 
     pub fn as_str(&self) -> &str {

@@ -41,7 +41,7 @@ impl Limits {
     /// Overrides these limits with any that the `limits` table of `parent` sets.
     pub(crate) fn under(self, parent: &Node<'_>) -> Result<Self, SettingsError> {
         let Some(node) = parent.get("limits") else { return Ok(self) };
-        node.allow(&["payload_mib", "rows", "depth", "fuel"])?;
+        node.allow_only(&["payload_mib", "rows", "depth", "fuel"])?;
         let number = |key, max| node.maybe(key, |node| node.number(1..=max));
         Ok(Self {
             bytes: number("payload_mib", 2_048)?.map_or(self.bytes, |mib| mib << 20),
@@ -57,7 +57,7 @@ impl Guards {
     /// Overrides these guards with any that the `guards` table of `parent` sets.
     pub(crate) fn under(self, parent: &Node<'_>) -> Result<Self, SettingsError> {
         let Some(node) = parent.get("guards") else { return Ok(self) };
-        node.allow(&["most_reopened", "most_removed", "least_rows_percent"])?;
+        node.allow_only(&["most_reopened", "most_removed", "least_rows_percent"])?;
         let number = |key, max| node.maybe(key, |node| node.number(0..=max));
         Ok(Self {
             most_reopened: number("most_reopened", 100_000_000)?.unwrap_or(self.most_reopened),

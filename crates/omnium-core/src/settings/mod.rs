@@ -48,7 +48,7 @@ pub use self::pull::{Each, NextPage, Paging, Program, Pull, Upstream};
 pub use self::request::{BodyTemplate, RequestTemplate};
 pub(crate) use self::rights::server_resources;
 pub use self::source::{FileOptions, Format, Input, Source, SourceOrder};
-pub(crate) use self::template::written_day;
+pub(crate) use self::template::format_day;
 pub use self::template::{Part, Template};
 pub use self::transport::{FileServer, Ftp, Replace, S3, Sftp, Transport, TransportKind, Webhook};
 use crate::Seq;
@@ -214,7 +214,7 @@ impl Settings {
     }
 
     /// Makes the parser for the values of an input.
-    pub fn reading(&self, source: &Source, input: &Input) -> ValueParser {
+    pub fn value_parser(&self, source: &Source, input: &Input) -> ValueParser {
         ValueParser {
             zone: input.file_options.timezone.clone().unwrap_or_else(|| self.timezone.clone()),
             date_order: input.file_options.date_order,

@@ -5,9 +5,9 @@ use jiff::civil::Date;
 use jiff::fmt::strtime;
 
 use super::facet::{Facet, Facets};
-use super::written_day;
+use super::format_day;
 use crate::base::error::InputError;
-use crate::base::glob::can_meet;
+use crate::base::glob::overlaps;
 
 /// The longest template. With the longest id filled in, each segment still fits the 255 bytes that file systems allow.
 const MAX_TEMPLATE_BYTES: usize = 100;
@@ -59,7 +59,7 @@ impl Segment {
             _ => return Err(InputError::unknown("value in braces", inside, &names)),
         };
         let round_trips = |day| {
-            let text = written_day(inside, day).filter(|text| is_plain(text) && !text.starts_with(['.', '-']));
+            let text = format_day(inside, day).filter(|text| is_plain(text) && !text.starts_with(['.', '-']));
             text.and_then(|text| read_day(inside, &text)) == Some(day)
         };
         if facet == Facet::Day
@@ -97,7 +97,7 @@ impl NameTemplate {
         let write_segment = |Segment { before, slot, after }: &Segment| {
             let Some((facet, inside)) = slot else { return Some(before.clone()) };
             let (_, value) = part.iter().find(|(candidate, _)| candidate == facet)?;
-            let value = if *facet == Facet::Day { written_day(inside, value.parse().ok()?)? } else { value.clone() };
+            let value = if *facet == Facet::Day { format_day(inside, value.parse().ok()?)? } else { value.clone() };
             if is_plain(&value) { Some(format!("{before}{value}{after}")) } else { None }
         };
         Some(self.0.iter().map(write_segment).collect::<Option<Vec<_>>>()?.join("/"))
@@ -126,6 +126,6 @@ impl NameTemplate {
     /// Whether this template could make a name that matches `glob`.
     pub(crate) fn overlaps(&self, glob: &str) -> bool {
         glob.split('/').count() == self.0.len()
-            && self.0.iter().zip(glob.split('/')).all(|(segment, other)| can_meet(&segment.glob(), other))
+            && self.0.iter().zip(glob.split('/')).all(|(segment, other)| overlaps(&segment.glob(), other))
     }
 }

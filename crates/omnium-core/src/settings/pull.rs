@@ -95,7 +95,7 @@ pub struct Program {
 pub struct Paging {
     pub next: NextPage,
     /// The most answers that one page may have. More fail the pull.
-    pub most: usize,
+    pub max_answers: usize,
 }
 
 /// How an answer leads to the one after it.
@@ -121,7 +121,7 @@ impl Input {
         let Some(node) = parent.get("pull") else { return Ok(self) };
         if parent.value["input"].as_array().is_some_and(|inputs| !inputs.is_empty()) {
             return Err(
-                node.wrong("a source that has inputs is not pulled as a whole", "move pull to one of its inputs")
+                node.invalid("a source that has inputs is not pulled as a whole", "move pull to one of its inputs")
             );
         }
         let shared: Vec<_> = source.entries()?.into_iter().filter(|(key, _)| *key != "input").collect();
@@ -132,7 +132,7 @@ impl Input {
             && let Some(each) = pull.each
         {
             let cause = format!("one page a {each} cannot be complete: each page would withdraw all the others");
-            return Err(node.wrong(cause, format!("set complete = false on {}", self.title)));
+            return Err(node.invalid(cause, format!("set complete = false on {}", self.title)));
         }
         Ok(Self { pull: Some(pull), ..self })
     }
@@ -142,7 +142,7 @@ impl Pull {
     /// Reads a `pull` table. `rows_at` is where the input's mapping finds its rows, which is the default for
     /// `paging.at`.
     fn read(node: &Node<'_>, digest: Digest, rows_at: &str) -> Result<Self, SettingsError> {
-        node.allow(&[REQUEST_KEYS, URL_KEYS, PROGRAM_KEYS, KEYS, PAGE_KEYS].concat())?;
+        node.allow_only(&[REQUEST_KEYS, URL_KEYS, PROGRAM_KEYS, KEYS, PAGE_KEYS].concat())?;
         let each = node.maybe("each", |node| node.parsed(|name| Each::read("kind of page", name)))?;
         let (slots, page_keys): (Slots, &[&str]) = match each {
             None => (&[], &[]),
@@ -176,7 +176,7 @@ impl Pull {
             && !slots.iter().any(tells_pages_apart)
         {
             let hint = format!("put {{{each}}} in the URL, or in an argument of the program");
-            return Err(node.wrong(format!("every {each} would get the same page"), hint));
+            return Err(node.invalid(format!("every {each} would get the same page"), hint));
         }
         if each == Some(Each::Sport) {
             node.need("sports", "sports = [\"hockey\", \"rowing\"]")?;
@@ -213,7 +213,7 @@ fn refuse_any<'a>(
     kind: &str,
 ) -> Result<(), SettingsError> {
     match keys.find_map(|key| node.get(key)) {
-        Some(stray) => Err(stray.wrong(format!("this has no meaning for {kind}"), "take it out")),
+        Some(stray) => Err(stray.invalid(format!("this has no meaning for {kind}"), "take it out")),
         None => Ok(()),
     }
 }
@@ -221,7 +221,7 @@ fn refuse_any<'a>(
 fn duration_within(node: &Node<'_>, min: SignedDuration, max: SignedDuration) -> Result<SignedDuration, SettingsError> {
     let duration = node.duration()?;
     if !(min..=max).contains(&duration) {
-        return Err(node.wrong(format!("this must be from {min:#} to {max:#}"), "write it like \"30s\""));
+        return Err(node.invalid(format!("this must be from {min:#} to {max:#}"), "write it like \"30s\""));
     }
     Ok(duration)
 }
@@ -230,7 +230,7 @@ fn days(node: &Node<'_>) -> Result<RangeInclusive<Date>, SettingsError> {
     let days: Option<Vec<Date>> = node.texts()?.iter().map(|day| day.parse().ok()).collect();
     match days.as_deref() {
         Some(&[first, last]) if (0..MAX_DAYS * 24).contains(&last.duration_since(first).as_hours()) => Ok(first..=last),
-        _ => Err(node.wrong(
+        _ => Err(node.invalid(
             "this must be a first and a last day, of at most 1,000 in all",
             "write it like [\"2026-09-19\", \"2026-10-04\"]",
         )),
@@ -245,16 +245,16 @@ fn sports(node: &Node<'_>, each: Option<Each>) -> Result<Vec<String>, SettingsEr
         _ => item.code().map(str::to_owned),
     };
     let sports: Vec<String> = node.items()?.iter().map(sport).collect::<Result<_, _>>()?;
-    if sports.is_empty() { Err(node.wrong("the list is empty", "name at least one sport")) } else { Ok(sports) }
+    if sports.is_empty() { Err(node.invalid("the list is empty", "name at least one sport")) } else { Ok(sports) }
 }
 
 fn program(node: &Node<'_>, slots: Slots) -> Result<Program, SettingsError> {
     let list = node.need("program", "program = [\"/opt/scrape\"]")?;
     let words = list.items()?;
-    let no_program = || list.wrong("this names no program", "write it like [\"/opt/scrape\", \"--day\", \"{day}\"]");
+    let no_program = || list.invalid("this names no program", "write it like [\"/opt/scrape\", \"--day\", \"{day}\"]");
     let (path, arguments) = words.split_first().ok_or_else(no_program)?;
     let argument = |node: &Node<'_>| match Template::read_braces(node, slots)? {
-        template if template.has_secret() => Err(node.wrong(
+        template if template.has_secret() => Err(node.invalid(
             "everyone on the machine can read a program's arguments",
             "pass the secret in env = { NAME = \"env:NAME\" }",
         )),
@@ -262,7 +262,7 @@ fn program(node: &Node<'_>, slots: Slots) -> Result<Program, SettingsError> {
     };
     let variable = |(name, node): &(&str, Node<'_>)| {
         if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_') {
-            return Err(node.wrong("this is not a variable's name", "use letters, digits and '_'"));
+            return Err(node.invalid("this is not a variable's name", "use letters, digits and '_'"));
         }
         Ok(((*name).to_owned(), Template::read(node, &[])?))
     };
@@ -278,7 +278,7 @@ fn program(node: &Node<'_>, slots: Slots) -> Result<Program, SettingsError> {
 }
 
 fn paging(node: &Node<'_>, rows_at: &str) -> Result<Paging, SettingsError> {
-    node.allow(&["by", "at", "parameter", "most"])?;
+    node.allow_only(&["by", "at", "parameter", "most"])?;
     let by = node.need("by", "by = \"link\", \"body\" or \"number\"")?;
     let text = |key| Ok::<_, SettingsError>(node.maybe(key, Node::text)?.map(str::to_owned));
     let next = match by.parsed(|name| PagingBy::read("way of paging", name))? {
@@ -295,5 +295,5 @@ fn paging(node: &Node<'_>, rows_at: &str) -> Result<Paging, SettingsError> {
             parameter: text("parameter")?.unwrap_or_else(|| "page".to_owned()),
         },
     };
-    Ok(Paging { next, most: node.maybe("most", |node| node.number(1..=10_000))?.unwrap_or(DEFAULT_MAX_ANSWERS) })
+    Ok(Paging { next, max_answers: node.maybe("most", |node| node.number(1..=10_000))?.unwrap_or(DEFAULT_MAX_ANSWERS) })
 }

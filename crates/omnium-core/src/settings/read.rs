@@ -52,21 +52,21 @@ const COMPETITION_KEYS: &[&str] = &[
 impl Settings {
     pub fn read(saved: SavedSettings) -> Result<Self, SettingsError> {
         let top = Node { value: &saved.document, place: KeyPath::default() };
-        top.allow(TOP_KEYS)?;
+        top.allow_only(TOP_KEYS)?;
         let format = top.need("format", "format = 1 as the first line")?;
         if format.value.as_i64() != Some(FORMAT) {
-            return Err(format.wrong("this omnium reads format 1 only", "write format = 1, or use a newer omnium"));
+            return Err(format.invalid("this omnium reads format 1 only", "write format = 1, or use a newer omnium"));
         }
         let competition = top.need("competition", "[competition] with a code")?;
-        competition.allow(COMPETITION_KEYS)?;
+        competition.allow_only(COMPETITION_KEYS)?;
         let code = competition.need("code", "code = \"games\"")?.code()?;
-        let sources = top.coded("source")?;
+        let sources = top.coded_tables("source")?;
         let sources = sources.iter().map(|(code, node)| Source::read(code, node, &competition));
         let sources: Vec<Source> = sources.collect::<Result<_, _>>()?;
         let declared: Vec<SourceCode> = sources.iter().map(|source| source.code.clone()).collect();
         let (priority, priority_by_sport) = top.maybe("priority", |node| priority(node, &sources))?.unwrap_or_default();
         let feeds = Feed::read_all(&top)?;
-        let destinations = top.coded("destination")?;
+        let destinations = top.coded_tables("destination")?;
         let destinations = destinations.iter().map(|(code, node)| Destination::read(code, node, &feeds));
         let destinations = destinations.collect::<Result<_, _>>()?;
         let compare = |node: &Node<'_>| node.items()?.iter().map(|field| field.parsed(Field::parse)).collect();
@@ -124,7 +124,7 @@ fn unknown_timezone(name: &str) -> InputError {
 fn lease(node: &Node<'_>) -> Result<SignedDuration, SettingsError> {
     let length = node.duration()?;
     if !(1_000..=300_000).contains(&length.as_millis()) {
-        return Err(node.wrong("this is not from a second to five minutes", "write it like \"15s\""));
+        return Err(node.invalid("this is not from a second to five minutes", "write it like \"15s\""));
     }
     Ok(length)
 }
@@ -175,7 +175,7 @@ fn priority(node: &Node<'_>, declared: &[Source]) -> Result<(Lists, BTreeMap<Str
 fn sport_code(name: &str, node: &Node<'_>) -> Result<String, SettingsError> {
     let code = parse::sport(name).map_err(|error| node.error(error))?;
     if code != name {
-        return Err(node.wrong(format!("{} is not a sport's code", quote(name)), format!("write it as {code}")));
+        return Err(node.invalid(format!("{} is not a sport's code", quote(name)), format!("write it as {code}")));
     }
     Ok(code)
 }
@@ -185,12 +185,12 @@ fn sport_defaults(top: &Node<'_>, declared: &[Source]) -> Result<BTreeMap<String
     let read = |(code, sport): &(&str, Node<'_>)| {
         Ok((sport_code(code, sport)?, sport.maybe("priority", |node| lists(node, declared))?.unwrap_or_default()))
     };
-    top.coded("sport")?.iter().map(read).collect()
+    top.coded_tables("sport")?.iter().map(read).collect()
 }
 
 fn sports(top: &Node<'_>) -> Result<Sports, SettingsError> {
     let mut sports = Sports::default();
-    for (code, sport) in top.coded("sport")? {
+    for (code, sport) in top.coded_tables("sport")? {
         sports.define(code, &sport)?;
     }
     Ok(sports)

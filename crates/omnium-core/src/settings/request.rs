@@ -35,7 +35,7 @@ pub enum BodyTemplate {
 }
 
 fn plain_secret_error(node: &Node<'_>) -> SettingsError {
-    node.wrong("a secret cannot stand in the settings", "write {env:NAME} or {file:PATH} in its place")
+    node.invalid("a secret cannot stand in the settings", "write {env:NAME} or {file:PATH} in its place")
 }
 
 impl RequestTemplate {
@@ -103,16 +103,16 @@ fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
             Part::Slot(_) => slot,
         });
         Url::parse(&parts.collect::<String>())
-            .map_err(|error| node.wrong(format!("this is not a URL: {error}"), URL_HINT))
+            .map_err(|error| node.invalid(format!("this is not a URL: {error}"), URL_HINT))
     };
     let url = filled("1", "1")?;
     let other_page = filled("1", "2")?;
     let other_secret = filled("2", "2")?;
     if !matches!(url.scheme(), "http" | "https") {
-        return Err(node.wrong("this URL starts with neither http nor https", URL_HINT));
+        return Err(node.invalid("this URL starts with neither http nor https", URL_HINT));
     }
     if url.origin() != other_page.origin() {
-        return Err(node.wrong("a page's values cannot choose the host", "put them after the first single '/'"));
+        return Err(node.invalid("a page's values cannot choose the host", "put them after the first single '/'"));
     }
     let has_plain_secret = url.query_pairs().zip(other_secret.query_pairs()).any(|(pair, other)| {
         pair == other && !pair.1.is_empty() && SECRET_PARAMETERS.contains(&pair.0.to_ascii_lowercase().as_str())
@@ -126,15 +126,15 @@ fn url(node: &Node<'_>, slots: Slots) -> Result<Template, SettingsError> {
 fn headers(node: &Node<'_>, slots: Slots) -> Result<Vec<(String, Template)>, SettingsError> {
     let entries = node.entries()?;
     if entries.len() > MAX_HEADERS {
-        return Err(node.wrong(format!("there are more than {MAX_HEADERS} headers"), "leave some out"));
+        return Err(node.invalid(format!("there are more than {MAX_HEADERS} headers"), "leave some out"));
     }
     let header = |(name, value): &(&str, Node<'_>)| {
         let name = name.to_ascii_lowercase();
         if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte)) {
-            return Err(value.wrong("this is not a header's name", "use letters, digits and '-'"));
+            return Err(value.invalid("this is not a header's name", "use letters, digits and '-'"));
         }
         if value.text()?.contains(char::is_control) {
-            return Err(value.wrong("a header is one line", "take out the line break"));
+            return Err(value.invalid("a header is one line", "take out the line break"));
         }
         let template = Template::read(value, slots)?;
         if !template.has_secret() && SECRET_HEADER_SUFFIXES.iter().any(|suffix| name.ends_with(suffix)) {

@@ -109,10 +109,10 @@ impl Input {
 
 impl Source {
     pub(crate) fn read(code: &str, node: &Node<'_>, competition: &Node<'_>) -> Result<Self, SettingsError> {
-        node.allow(&[SOURCE_KEYS, SHARED_KEYS].concat())?;
+        node.allow_only(&[SOURCE_KEYS, SHARED_KEYS].concat())?;
         let code = SourceCode::new(code);
         if code.is_hand() || code.is_derived() {
-            return Err(node.wrong(format!("{code} is built in"), "give this source another code"));
+            return Err(node.invalid(format!("{code} is built in"), "give this source another code"));
         }
         let own_keys = node.is_on("own_keys")?;
         let base = Input {
@@ -132,8 +132,8 @@ impl Source {
         let base = base.with_shared_keys(node)?;
         let source = node;
         let mut inputs = Vec::new();
-        for (input_code, node) in source.coded("input")? {
-            node.allow(&[&["code", "pull"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
+        for (input_code, node) in source.coded_tables("input")? {
+            node.allow_only(&[&["code", "pull"], SHARED_KEYS, MAPPING_KEYS, Kind::NAMES].concat())?;
             let input = Input {
                 code: input_code.to_owned(),
                 title: format!("input {code}/{input_code}"),
@@ -148,7 +148,7 @@ impl Source {
             if let Some((other, kind)) = clash {
                 let cause = format!("{} sends actions of type {kind} too, so one could be counted twice", other.title);
                 let error = InputError::new(cause, "give the type to one input, or set shared = true on both");
-                return Err(SettingsError { place: input.place.join("actions"), fault: error });
+                return Err(SettingsError { place: input.place.join("actions"), error });
             }
         }
         let base = base.with_pull(node, source, competition)?;
@@ -220,6 +220,6 @@ impl Input {
 fn read_separator(node: &Node<'_>) -> Result<u8, SettingsError> {
     match node.text()?.as_bytes() {
         &[byte] if !matches!(byte, b'"' | b'\n' | b'\r') => Ok(byte),
-        _ => Err(node.wrong("a separator is one ASCII character", "write it like \";\", or \"\\t\" for a tab")),
+        _ => Err(node.invalid("a separator is one ASCII character", "write it like \";\", or \"\\t\" for a tab")),
     }
 }

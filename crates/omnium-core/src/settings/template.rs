@@ -36,7 +36,7 @@ fn kind_of(slot: &str) -> &str {
 }
 
 /// Writes a day in the format of `slot`. Returns `None` if the slot is not for a day, or its format is not valid.
-pub(crate) fn written_day(slot: &str, day: Date) -> Option<String> {
+pub(crate) fn format_day(slot: &str, day: Date) -> Option<String> {
     let format = if slot == "day" { "%Y-%m-%d" } else { slot.strip_prefix("day:")? };
     jiff::fmt::strtime::format(format, day).ok().filter(|text| !text.is_empty())
 }
@@ -51,7 +51,7 @@ fn check_slot(slot: &str, allowed: Slots) -> Result<(), InputError> {
             );
             Err(InputError::new("something in braces has no meaning here", hint))
         }
-        "day" if written_day(slot, Date::default()).is_none() => {
+        "day" if format_day(slot, Date::default()).is_none() => {
             Err(InputError::new("this is no way to write a day", "write {day}, or a format such as {day:%Y%m%d}"))
         }
         "extra.NAME" => Field::parse(slot).map(drop),

@@ -86,7 +86,7 @@ impl<'a> Action<'a> {
 
     /// A warning if the action has a member that no rule reads, and that looks meant to be read: a flag, or a name that
     /// is close to a known one.
-    pub(crate) fn slip(self) -> Option<String> {
+    pub(crate) fn misspelt_member_warning(self) -> Option<String> {
         let kind = self.kind();
         let (_, known) = MEMBERS_BY_TYPE.iter().find(|(listed, _)| *listed == kind)?;
         let mut unknown = self

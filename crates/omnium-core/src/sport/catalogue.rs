@@ -103,9 +103,9 @@ impl Sport {
         let family = node.maybe("family", |node| node.parsed(|name| Family::read("family", name)))?;
         let Some(family) = family.or(base.map(|base| base.family)) else {
             let hint = format!("add family = one of {}, or like = \"football\"", Family::NAMES.join(", "));
-            return Err(node.wrong(format!("omnium has no rules for {}", quote(code)), hint));
+            return Err(node.invalid(format!("omnium has no rules for {}", quote(code)), hint));
         };
-        node.allow(&[NON_RULE_KEYS, &Rules::keys(family)].concat())?;
+        node.allow_only(&[NON_RULE_KEYS, &Rules::keys(family)].concat())?;
         let (keys, formats) = match base.filter(|base| base.family == family) {
             Some(base) => (base.keys.clone(), base.formats.clone()),
             None => Default::default(),
@@ -121,7 +121,7 @@ impl Sport {
 
     /// Adds a format, or lays new keys over the format of that name, and checks that its rules can be read.
     fn add_format(&mut self, name: &str, node: &Node<'_>) -> Result<(), SettingsError> {
-        node.allow(&[SIGN_KEYS, &Rules::keys(self.family)].concat())?;
+        node.allow_only(&[SIGN_KEYS, &Rules::keys(self.family)].concat())?;
         let index = self.formats.iter().position(|format| format.name == name).unwrap_or(self.formats.len());
         if index == self.formats.len() {
             self.formats.push(Format { name: name.to_owned(), ..Format::default() });
@@ -140,7 +140,7 @@ impl Sport {
     }
 
     /// Whether any of the sport's formats is recognised by words in a name.
-    pub(crate) fn has_words(&self) -> bool {
+    pub(crate) fn has_format_words(&self) -> bool {
         self.formats.iter().any(|format| !format.words.is_empty())
     }
 
@@ -150,7 +150,10 @@ impl Sport {
 
     /// The format that a fixture is played under: the one that it names, or else the last one whose signs it shows.
     /// `fixture` gives the value of each field.
-    pub(crate) fn choice<'a>(&self, fixture: &dyn Fn(BuiltinField) -> &'a Value) -> Result<FormatChoice, InputError> {
+    pub(crate) fn format_choice<'a>(
+        &self,
+        fixture: &dyn Fn(BuiltinField) -> &'a Value,
+    ) -> Result<FormatChoice, InputError> {
         let mut choice = FormatChoice::read(fixture(BuiltinField::Format))?;
         if choice.name.is_none() && self.formats.iter().any(Format::has_signs) {
             let names = [BuiltinField::Name, BuiltinField::Stage, BuiltinField::Event]

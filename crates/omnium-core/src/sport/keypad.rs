@@ -20,7 +20,7 @@ pub struct Key {
     /// The actions that a press sends, without their ids.
     pub actions: Vec<Value>,
     /// Whether each side has its own copy of the key, whose action names that side.
-    pub is_of_a_side: bool,
+    pub is_per_side: bool,
     /// Whether the key is used so often that it is always shown. The others are under "More".
     pub is_main: bool,
     /// The names of the blanks whose values go into the key's first action.
@@ -34,11 +34,11 @@ pub struct Key {
 pub struct Blank {
     pub name: &'static str,
     /// The type of value that the blank takes.
-    pub takes: BlankType,
+    pub value_type: BlankType,
     /// Whether the blank is always shown, beside the main keys.
     pub is_main: bool,
     /// Whether the blank keeps its value for the next action.
-    pub stays: bool,
+    pub keeps_value: bool,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -57,7 +57,7 @@ fn label_of(kind: &str) -> String {
 
 impl Key {
     pub(super) fn per_side(&mut self) -> &mut Self {
-        self.is_of_a_side = true;
+        self.is_per_side = true;
         self
     }
 
@@ -78,7 +78,7 @@ impl Keypad {
         let label = label_of(label);
         let actions = vec![action];
         let only_when = Some("under_way");
-        self.keys.push_mut(Key { label, actions, is_of_a_side: false, is_main: false, blanks: Vec::new(), only_when })
+        self.keys.push_mut(Key { label, actions, is_per_side: false, is_main: false, blanks: Vec::new(), only_when })
     }
 
     /// Adds a key for an action that has only a type.
@@ -87,7 +87,12 @@ impl Keypad {
     }
 
     pub(super) fn add_blanks(&mut self, names: &[&'static str], takes: &BlankType, is_main: bool, stays: bool) {
-        self.blanks.extend(names.iter().map(|name| Blank { name, takes: takes.clone(), is_main, stays }));
+        self.blanks.extend(names.iter().map(|name| Blank {
+            name,
+            value_type: takes.clone(),
+            is_main,
+            keeps_value: stays,
+        }));
     }
 
     /// Adds a key for each number of points that each type of action may be worth. A type with several such numbers

@@ -59,7 +59,7 @@ impl Sports {
         fixture: &dyn Fn(BuiltinField) -> &'a Value,
     ) -> Option<Result<Cow<'_, Rules>, InputError>> {
         let sport = self.get(fixture(BuiltinField::Sport).as_str()?)?;
-        Some(sport.choice(fixture).and_then(|choice| sport.rules(&choice)))
+        Some(sport.format_choice(fixture).and_then(|choice| sport.rules(&choice)))
     }
 
     /// The batting and bowling cards that a cricket match's published balls make, as the name and value of a member for
@@ -67,9 +67,9 @@ impl Sports {
     pub fn scorecard(&self, fixture: &Published) -> Option<(String, Value)> {
         let actions = fixture.get(BuiltinField::Actions).as_array()?;
         let sport = self.get(fixture.text(BuiltinField::Sport)?).filter(|sport| sport.family == Family::Cricket)?;
-        let choice = sport.choice(&|field| fixture.get(field)).ok()?;
+        let choice = sport.format_choice(&|field| fixture.get(field)).ok()?;
         let mut play = Play::new(sport, choice, Lineup::of(fixture.get(BuiltinField::Sides)));
-        play.take_all(sport, actions).ok()?;
+        play.apply_all(sport, actions).ok()?;
         Some((SCORECARD.to_owned(), play.scorecard(sport)?))
     }
 }

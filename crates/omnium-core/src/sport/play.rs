@@ -105,7 +105,7 @@ impl Play {
 
     /// Folds `actions`, and returns the violations among them. Void actions are skipped, and a `start` is folded first
     /// wherever it stands in the list.
-    pub(crate) fn take_all(&mut self, sport: &Sport, actions: &[Value]) -> Result<Vec<RuleViolation>, InputError> {
+    pub(crate) fn apply_all(&mut self, sport: &Sport, actions: &[Value]) -> Result<Vec<RuleViolation>, InputError> {
         let mut rules = self.rules(sport)?;
         let counted = actions.iter().map(Action).filter(|action| !action.is_void());
         let (starts, rest): (Vec<_>, Vec<_>) =
@@ -216,7 +216,7 @@ impl Play {
     }
 
     /// The result of the actions that have been folded so far.
-    pub(crate) fn account(&self, sport: &Sport) -> Result<PlayResult, InputError> {
+    pub(crate) fn result(&self, sport: &Sport) -> Result<PlayResult, InputError> {
         let rules = self.rules(sport)?;
         let mut score = self.score(&rules);
         let is_abandoned = self.halt == Some(Status::Abandoned) && self.closing.winner().is_none();

@@ -51,7 +51,7 @@ impl Rules {
 
     pub(super) fn read(family: Family, keys: &Map<String, Value>, place: &KeyPath) -> Result<Self, SettingsError> {
         let node = Node { value: &Value::Object(keys.clone()), place: place.clone() };
-        node.allow(&Self::keys(family))?;
+        node.allow_only(&Self::keys(family))?;
         Ok(Self {
             family: match family {
                 Family::Timed => FamilyRules::Timed(timed::Rules::read(&node)?),
@@ -74,7 +74,7 @@ impl Rules {
     }
 
     /// The most sets that can be played, if the sport is won by sets.
-    pub fn most_sets(&self) -> Option<u32> {
+    pub fn max_sets(&self) -> Option<u32> {
         if let FamilyRules::Sets(rules) = &self.family { Some(rules.best_of) } else { None }
     }
 
@@ -195,7 +195,7 @@ pub(super) fn read_action_points(node: &Node<'_>, key: &str) -> Result<ActionPoi
         let items = entry.one_or_more()?;
         let points = items.iter().map(|item| read_number(item, 0..=MAX_POINTS)).collect::<Result<Vec<_>, _>>()?;
         if points.is_empty() {
-            return Err(entry.wrong("the list is empty", "give what the action is worth"));
+            return Err(entry.invalid("the list is empty", "give what the action is worth"));
         }
         action_points.insert(snake_case(name), points);
     }

@@ -73,7 +73,7 @@ impl Rules {
         let best_of = read_count(node, "best_of", 1..=21, 3)?;
         if best_of % 2 == 0 {
             let place = node.get("best_of").unwrap_or_else(|| node.clone());
-            return Err(place.wrong(format!("the best of {best_of} sets can end level"), "use an odd number"));
+            return Err(place.invalid(format!("the best of {best_of} sets can end level"), "use an odd number"));
         }
         let number = |key, default| read_count(node, key, 0..=999, default);
         let positive_number = |key, default| read_count(node, key, 1..=999, default);

@@ -16,7 +16,7 @@ pub(crate) struct Rubber {
 
 /// The status and result of a tie, or `None` until a rubber has begun. The tie is over once a side has won most of
 /// `best_of` rubbers, or all have been played.
-pub(crate) fn account(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option<PlayResult> {
+pub(crate) fn result_of(sides: &Value, best_of: u32, rubbers: &[Rubber]) -> Option<PlayResult> {
     let has_begun =
         |rubber: &Rubber| matches!(rubber.status, Some(Status::Live | Status::Interrupted | Status::Finished));
     if !rubbers.iter().any(has_begun) {

@@ -48,7 +48,7 @@ pub struct ClaimOrder {
     /// outrank new ones.
     pub epoch: Seq,
     /// The source's own number, or its own time in microseconds, if that is what orders its claims.
-    pub own: Option<i64>,
+    pub source_order: Option<i64>,
     /// The place of the claim's run among the source's runs. See [`RunPosition::place`].
     pub run: i64,
     /// The position of the claim's row in its run.
@@ -70,7 +70,7 @@ pub struct Claim {
     pub body: Arc<ClaimBody>,
     pub order: ClaimOrder,
     /// The place of the first run in the claim's newest repeat range, which ends at `order`.
-    pub since: i64,
+    pub first_run: i64,
 }
 
 impl Claim {
@@ -78,9 +78,9 @@ impl Claim {
     pub fn new(source: SourceCode, input: &str, page: &str, body: Arc<ClaimBody>, order: ClaimOrder) -> Self {
         // Partial claims set the order of rows, so the same body at another place in the order is another claim.
         let place = (!body.partial.is_empty())
-            .then(|| (order.epoch, order.own.map_or((order.run, order.row), |own| (own, -1))));
+            .then(|| (order.epoch, order.source_order.map_or((order.run, order.row), |own| (own, -1))));
         let id = Digest::of(&(&source, SiblingName::new(input, page), &body, place));
-        Self { id, source, input: input.to_owned(), page: page.to_owned(), body, order, since: order.run }
+        Self { id, source, input: input.to_owned(), page: page.to_owned(), body, order, first_run: order.run }
     }
 
     /// The name of the input or page that made the claim.
@@ -89,34 +89,34 @@ impl Claim {
     }
 
     /// Drops the withdrawn claims, and the withdrawals themselves, from one source's claims on one record.
-    pub(crate) fn still_standing(mut claims: Vec<Self>) -> Vec<Self> {
+    pub(crate) fn without_withdrawn(mut claims: Vec<Self>) -> Vec<Self> {
         let withdrawals: Vec<Self> = claims.extract_if(.., |claim| claim.body.withdraws).collect();
         for withdrawal in &withdrawals {
-            claims.retain(|claim| !claim.is_of_runs(&withdrawal.input) || withdrawal.order.run <= claim.order.run);
+            claims.retain(|claim| !claim.is_from_run_of(&withdrawal.input) || withdrawal.order.run <= claim.order.run);
         }
         claims
     }
 
     /// Whether the claim came in a run of `input`, and not from a scorer.
-    pub(crate) fn is_of_runs(&self, input: &str) -> bool {
+    pub(crate) fn is_from_run_of(&self, input: &str) -> bool {
         self.input == input && self.body.sent.is_none()
     }
 
     /// The claim's newest repeat range.
     pub fn repeat_range(&self) -> RepeatRange {
-        RepeatRange { last: self.order, first: self.since }
+        RepeatRange { last: self.order, first: self.first_run }
     }
 
     /// Whether the claim's id depends on its run, so that the same body can come again under another id. Any other
     /// claim keeps its id, since equal values have one form, and so one fingerprint.
-    pub(crate) fn is_named_by_its_run(&self) -> bool {
-        !self.body.partial.is_empty() && self.order.own.is_none()
+    pub(crate) fn id_depends_on_run(&self) -> bool {
+        !self.body.partial.is_empty() && self.order.source_order.is_none()
     }
 
     /// Whether this claim says just what `earlier` said, with nothing between them in the source's own order.
     pub fn directly_repeats(&self, earlier: &Self) -> bool {
-        (&self.input, &self.page, &self.body, self.order.epoch, self.order.own)
-            == (&earlier.input, &earlier.page, &earlier.body, earlier.order.epoch, earlier.order.own)
+        (&self.input, &self.page, &self.body, self.order.epoch, self.order.source_order)
+            == (&earlier.input, &earlier.page, &earlier.body, earlier.order.epoch, earlier.order.source_order)
     }
 }
 

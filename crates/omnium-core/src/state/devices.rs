@@ -53,7 +53,7 @@ fn likeness(action: Action<'_>) -> Digest {
 
 impl DeviceState {
     /// Notes the actions that an input has just added. Returns a warning for each that is like another input's.
-    pub(crate) fn enter(
+    pub(crate) fn note_actions(
         &mut self,
         source: &SourceCode,
         input: &str,
@@ -84,7 +84,7 @@ impl DeviceState {
     }
 
     /// Forgets the actions that have been voided or changed. It needs whole lists of actions, not truncated ones.
-    pub(crate) fn review(&mut self, sources: &BTreeMap<SourceCode, SourceValues>) {
+    pub(crate) fn forget_changed_actions(&mut self, sources: &BTreeMap<SourceCode, SourceValues>) {
         let is_unchanged = |entry: &RecentEntry| {
             let actions = sources.get(&entry.source).and_then(|values| values.get(&BuiltinField::Actions.into()));
             let action = actions

@@ -31,7 +31,7 @@ pub trait State {
     fn published(&mut self, records: &[RecordRef]) -> StoreResult<Vec<Option<Arc<Published>>>>;
     fn claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<Claim>>>;
     /// Reads each claim's newest repeat range, which spares reading the claim's body.
-    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>>;
+    fn latest_repeat_ranges(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>>;
     /// Reads all of one source's claims on a record.
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>>;
     /// Reads the repeat ranges of each claim on a record, other than its newest, by the claim's id.
@@ -69,7 +69,7 @@ pub trait State {
     }
 
     /// Keeps the `records` that are published, and pairs each with its published values.
-    fn those_published(&mut self, records: Vec<RecordRef>) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
+    fn filter_published(&mut self, records: Vec<RecordRef>) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
         let published = self.published(&records)?;
         Ok(records.into_iter().zip(published).filter_map(|(record, values)| Some((record, values?))).collect())
     }

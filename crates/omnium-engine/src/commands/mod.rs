@@ -69,7 +69,7 @@ impl Reply {
             seq: decision.signed.seq - i64::from(!decision.is_logged(request)),
             changes: RecordChange::all_of(decision).collect(),
             settings: decision.setting_changes.clone(),
-            waiting: decision.waits,
+            waiting: decision.awaits_approval,
             repeat: decision.verdict == ScorerVerdict::Repeat,
             warnings: decision.warnings.clone(),
             run: None,
@@ -147,7 +147,7 @@ impl ReadTxn<'_> {
     /// Returns the commands by which a second supervisor would approve all that a command leaves waiting. `decision` is
     /// the command's own.
     fn approvals_of(&mut self, command: &Command, decision: &Decision) -> Result<Vec<(Sender, Request)>, Refusal> {
-        if !decision.waits {
+        if !decision.awaits_approval {
             return Ok(Vec::new());
         }
         let Some(named) = command.args.record() else { return Ok(Vec::new()) };

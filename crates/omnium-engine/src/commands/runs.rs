@@ -114,7 +114,7 @@ impl Imports<'_> {
         original: &StoredRun,
         rows: Option<&[i64]>,
     ) -> Result<(RunPlan, Vec<Chunk>), Refusal> {
-        let RawRun { origin, payloads, .. } = self.engine.read(competition, |txn| txn.run_as_it_came(original.id()))?;
+        let RawRun { origin, payloads, .. } = self.engine.read(competition, |txn| txn.raw_run(original.id()))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
         let parsed = self.parse(competition, origin, &payloads)?;
         let mut replay = parsed.map_err(|unreadable| Refusal { code: Code::WrongState, ..unreadable })?;
@@ -139,7 +139,7 @@ impl Imports<'_> {
         command: Command,
         options: RequestOptions,
     ) -> Result<Reply, Refusal> {
-        sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
+        sender.require(command.kind.spec().min_role, &format!("send {}", command.kind))?;
         match self.engine.read(competition, |txn| txn.look_up_idempotency_key(sender, &options))? {
             IdempotencyHit::Answered(reply) if !options.dry_run => return Ok(reply),
             IdempotencyHit::Unfinished(id) if !options.dry_run => {

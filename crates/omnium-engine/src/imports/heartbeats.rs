@@ -51,7 +51,7 @@ impl Imports<'_> {
                     // A screen may beat before its fixture is known. Only known fixtures get a row, which bounds the
                     // table.
                     let fixtures = beat.record.iter().filter(|record| record.kind == Kind::Fixture).cloned().collect();
-                    let known = txn.those_published(fixtures)?;
+                    let known = txn.filter_published(fixtures)?;
                     txn.note_heard(&beat.source, &input, known.iter().map(|(record, _)| record.to_string()))?;
                     if let Some(locked) = &mut txn.writer.locked {
                         locked.heartbeat_fixtures.clear();

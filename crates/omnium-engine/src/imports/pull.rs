@@ -62,7 +62,7 @@ fn last_read(row: &Row) -> StoreResult<LastRead> {
         version: Digest::from_stored(row.text(0)?),
         asked: row.time(1)?,
         etag: row.maybe_string(2)?,
-        stage: row.string(3)?,
+        phase: row.string(3)?,
         since: row.time(4)?,
         failures: row.int(5)?,
         not_before: row.maybe_time(6)?,
@@ -149,12 +149,12 @@ impl Imports<'_> {
             let settings = txn.settings.clone();
             let Some(pulled) = key.find(&settings) else { return Ok(()) };
             let now = txn.now;
-            let stage = pulled.page_named(txn, &page.label, now)?.map_or(page.stage, |fresh| fresh.stage);
+            let stage = pulled.page_named(txn, &page.label, now)?.map_or(page.phase, |fresh| fresh.phase);
             let sql = "SELECT version, asked, etag, stage, since, failures, not_before, failing_since FROM pull_page
                        WHERE competition = ?1 AND input = ?2 AND page = ?3";
             let row = txn.one(sql, params![txn.id, &key.name, &page.label])?;
             let earlier = row.as_ref().map(last_read).transpose()?;
-            let page = Page { stage, ..page.clone() };
+            let page = Page { phase: stage, ..page.clone() };
             let read = LastRead::after(earlier.as_ref(), pulled.pull, &page, asked, &outcome, txn.now);
             let error = if let PullOutcome::Failed { error, .. } = &outcome { Some(error) } else { None };
             let failing_since = match row {
@@ -163,7 +163,7 @@ impl Imports<'_> {
                 None => Some(asked),
             };
             let mut values = params![txn.id, &key.name, &page.label, txn.next_write_number(&key)?, &key.digest];
-            let LastRead { version, asked, etag, stage, since, failures, not_before } = read;
+            let LastRead { version, asked, etag, phase: stage, since, failures, not_before } = read;
             values.extend(params![version.as_str(), asked, etag, stage, since]);
             values.extend(params![failures, not_before, error, failing_since]);
             txn.write(

@@ -28,7 +28,7 @@ pub struct Site {
 
 impl Site {
     /// The site of a rehearsal's scratch database, which is therefore a copy at any other site.
-    pub const OF_A_REHEARSAL: &str = "a rehearsal";
+    pub const REHEARSAL: &str = "a rehearsal";
 
     pub(crate) fn read(db: &mut Db, here: &str) -> StoreResult<Self> {
         let row = db.one("SELECT site, is_restored FROM omnium_format", Vec::new())?;
@@ -40,11 +40,11 @@ impl Site {
     }
 
     /// Refuses unless the database has been adopted where it is now.
-    pub fn require(&self) -> Result<(), Refusal> {
+    pub fn require_adopted(&self) -> Result<(), Refusal> {
         let Self { here, adopted_at, .. } = self;
         let why = match self {
             Self { adopted: true, .. } => return Ok(()),
-            _ if adopted_at == Self::OF_A_REHEARSAL => return Err(rehearsal_refusal()),
+            _ if adopted_at == Self::REHEARSAL => return Err(rehearsal_refusal()),
             Self { restored: true, .. } => format!("it was restored from a backup of {adopted_at}"),
             _ => format!("it was adopted at {adopted_at}, and is now at {here}"),
         };
@@ -74,7 +74,7 @@ impl Operations<'_> {
         if site.adopted {
             return Ok(false);
         }
-        if site.adopted_at == Site::OF_A_REHEARSAL {
+        if site.adopted_at == Site::REHEARSAL {
             return Err(rehearsal_refusal());
         }
         let competitions = self.engine.competitions()?;

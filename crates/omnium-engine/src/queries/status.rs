@@ -144,7 +144,7 @@ impl InputState {
 impl Operations<'_> {
     /// Returns a sentence that says that the database has no competition, if that is so. A mistyped path makes such a
     /// database.
-    pub fn emptiness(&self) -> Result<Option<String>, Refusal> {
+    pub fn empty_database_warning(&self) -> Result<Option<String>, Refusal> {
         if !self.engine.competitions()?.is_empty() {
             return Ok(None);
         }
@@ -244,7 +244,7 @@ impl ReadTxn<'_> {
             alerts: open.iter().take(MAX_ALERTS_SHOWN).map(|(.., item)| snapshot.shown(item)).collect(),
             silences: snapshot.silences.iter().filter(|silence| silence.until > now).cloned().collect(),
             on_duty: snapshot.on_duty.clone(),
-            warnings: settings.gaps(),
+            warnings: settings.monitoring_warnings(),
             cut_off_runs: self.cut_off_runs()?,
             inputs,
         };

@@ -22,7 +22,7 @@ const DELETE_RANGES: &str = "DELETE FROM span WHERE competition = ?1 AND record 
 
 /// Returns a repeat range as values for the columns `epoch, own, run, number, since`.
 fn range_columns(RepeatRange { last, first }: RepeatRange) -> Vec<SqlValue> {
-    params![last.epoch, last.own, last.run, last.row, first]
+    params![last.epoch, last.source_order, last.run, last.row, first]
 }
 
 fn key(competition: i64, saved: &SavedClaim) -> ClaimRowKey<'_> {
@@ -54,7 +54,7 @@ impl WriteTxn<'_> {
 
     fn save_repeat_ranges(&mut self, claims: &[SavedClaim]) -> StoreResult<()> {
         let competition = self.id;
-        let forgotten = claims.iter().filter(|saved| saved.forgets_repeat_ranges);
+        let forgotten = claims.iter().filter(|saved| saved.replaces_repeat_ranges);
         for saved in forgotten {
             self.write_buffered(DELETE_RANGES, RepeatRangesKey(key(competition, saved)), Vec::new())?;
         }

@@ -72,7 +72,7 @@ impl ReadTxn<'_> {
         for (index, request) in (1..).zip(requests) {
             let (sender, mut request) = request?;
             if index % MAX_REQUESTS_IN_MEMORY == 0 {
-                state.forget();
+                state.clear();
                 has_all_decisions = false;
             }
             if only_existing && let Request::Rows(batch) = &mut request {
@@ -105,7 +105,7 @@ impl ReadTxn<'_> {
                 FeedBuilder { state: &mut state, settings: &settings, render, cache: &mut RenderCache::default() },
                 &names,
             );
-            state.forget();
+            state.clear();
             let before = build_all(
                 FeedBuilder { state: &mut state, settings: &old, render, cache: &mut RenderCache::default() },
                 &names,

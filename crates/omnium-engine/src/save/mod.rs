@@ -65,7 +65,7 @@ impl ReadTxn<'_> {
         if decision.settings.is_some() {
             details.insert("settings".to_owned(), json!(decision.setting_changes));
         }
-        if decision.waits {
+        if decision.awaits_approval {
             details.insert("waiting".to_owned(), true.into());
         }
         if let ScorerVerdict::Refused(refusal) = &decision.verdict {

@@ -40,7 +40,7 @@ impl ReadTxn<'_> {
 
 impl Engine {
     /// Returns a clone of the engine whose writes are refused once the lease has gone to another server.
-    pub fn under(&self, lease: Lease) -> Arc<Self> {
+    pub fn with_lease(&self, lease: Lease) -> Arc<Self> {
         Arc::new(Self { lease: Some(lease), ..self.clone() })
     }
 }

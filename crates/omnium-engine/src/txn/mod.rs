@@ -74,7 +74,7 @@ pub struct CompetitionVersion {
 
 impl Engine {
     /// Reads the competition's current version.
-    pub fn head(&self, competition: &str) -> Result<CompetitionVersion, Refusal> {
+    pub fn competition_version(&self, competition: &str) -> Result<CompetitionVersion, Refusal> {
         self.read(competition, |txn| {
             let ReadTxn { seq, access, settings_seq, .. } = *txn;
             Ok(CompetitionVersion { seq, access, settings: txn.settings.clone(), settings_seq })

@@ -54,7 +54,15 @@ impl ReadTxn<'_> {
 impl WriteTxn<'_> {
     /// Puts a claim that has just been saved into the transaction cache, since the record's next claim will ask for it.
     pub(crate) fn prime_claim_cache(&mut self, record: &RecordRef, claim: &Claim) {
-        let Claim { id, source, input, page, order: ClaimOrder { epoch, own, run, row }, body, since } = claim;
+        let Claim {
+            id,
+            source,
+            input,
+            page,
+            order: ClaimOrder { epoch, source_order: own, run, row },
+            body,
+            first_run: since,
+        } = claim;
         let competition = self.id;
         let key = || ClaimRowKey { competition, record, id };
         self.write_db().prime_cache(SELECT_LATEST_REPEAT_RANGE, key(), params![*epoch, *own, *run, *row, *since]);
@@ -72,15 +80,15 @@ fn claim(row: &Row) -> StoreResult<Claim> {
         source: SourceCode::new(row.text(1)?),
         input: row.string(2)?,
         page: row.string(9)?,
-        order: ClaimOrder { epoch: row.int(3)?, own: row.maybe_int(4)?, run: row.int(5)?, row: row.int(6)? },
+        order: ClaimOrder { epoch: row.int(3)?, source_order: row.maybe_int(4)?, run: row.int(5)?, row: row.int(6)? },
         body: row.json(7)?,
-        since: row.int(8)?,
+        first_run: row.int(8)?,
     })
 }
 
 fn repeat_range(row: &Row) -> StoreResult<RepeatRange> {
     Ok(RepeatRange {
-        last: ClaimOrder { epoch: row.int(0)?, own: row.maybe_int(1)?, run: row.int(2)?, row: row.int(3)? },
+        last: ClaimOrder { epoch: row.int(0)?, source_order: row.maybe_int(1)?, run: row.int(2)?, row: row.int(3)? },
         first: row.int(4)?,
     })
 }
@@ -115,7 +123,7 @@ impl State for ReadTxn<'_> {
         self.by_claim(SELECT_CLAIM, keys)?.iter().map(|rows| rows.first().map(claim).transpose()).collect()
     }
 
-    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+    fn latest_repeat_ranges(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
         self.by_claim(SELECT_LATEST_REPEAT_RANGE, keys)?
             .iter()
             .map(|rows| rows.first().map(repeat_range).transpose())
@@ -195,8 +203,8 @@ impl State for WriteTxn<'_> {
         ReadTxn::claims(self, keys)
     }
 
-    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
-        ReadTxn::latest_claims(self, keys)
+    fn latest_repeat_ranges(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+        ReadTxn::latest_repeat_ranges(self, keys)
     }
 
     fn claims_by(&mut self, record: &RecordRef, source: &SourceCode) -> StoreResult<Vec<Claim>> {

@@ -71,7 +71,7 @@ async fn listen(address: String, request: String, heard: mpsc::UnboundedSender<(
 fn reach(games: &mut Games, server: &Server, token: &str, path: &str) -> f64 {
     let runtime = tokio::runtime::Runtime::new().unwrap();
     let (tell, mut heard) = mpsc::unbounded_channel();
-    let seq = |games: &Games| games.engine.head(PARIS).unwrap().seq;
+    let seq = |games: &Games| games.engine.competition_version(PARIS).unwrap().seq;
     let headers =
         format!("Accept: text/event-stream\r\nAuthorization: Bearer {token}\r\nCookie: omnium_session={token}");
     let request = format!("GET {path}?after={} HTTP/1.1\r\nHost: omnium\r\n{headers}\r\n\r\n", seq(games));

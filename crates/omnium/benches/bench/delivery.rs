@@ -69,7 +69,7 @@ impl Stage {
         let changes = self.changes(results);
         self.wait_until_current();
         let start = Instant::now();
-        let seq = self.games.engine.head(PARIS).unwrap().seq;
+        let seq = self.games.engine.competition_version(PARIS).unwrap().seq;
         let server = &self.server;
         let token = &self.token;
         let route = format!("/v1/competitions/{PARIS}/imports");

@@ -79,7 +79,8 @@ impl Games {
     }
 
     pub fn claim(&self, row: &str) {
-        let origin = Origin { source: SourceCode::new(SOURCE), input: String::new(), name: String::new(), asked: None };
+        let origin =
+            Origin { source: SourceCode::new(SOURCE), input: String::new(), name: String::new(), requested_at: None };
         self.engine
             .imports()
             .import(PARIS, origin, &[(row.as_bytes(), None)], RequestOptions::default(), |_, _| {})

@@ -29,7 +29,7 @@ pub fn measure(report: &mut Report) {
         games.engine.access().create_user_token(&Sender::Shell, "desk").unwrap()
     });
     let servers = both.each_ref().map(|games| Server::on(&games.database));
-    while both[1].engine.head(PARIS).unwrap().seq < LOG_ENTRIES {
+    while both[1].engine.competition_version(PARIS).unwrap().seq < LOG_ENTRIES {
         writes::flood(
             &both[1].database,
             &format!("{}{}", servers[1].address, path("imports")),
@@ -47,7 +47,7 @@ pub fn measure(report: &mut Report) {
             drop(servers[case].post(&sources[case], &path("imports"), both[case].new_result().0).ok())
         }),
     );
-    let mut seen = both.each_ref().map(|games| json!(games.engine.head(PARIS).unwrap().seq));
+    let mut seen = both.each_ref().map(|games| json!(games.engine.competition_version(PARIS).unwrap().seq));
     let edit = |case: usize| {
         let edit = json!({"type": "edit", "record": format!("fixture/{FINAL}"), "seen": seen[case], "set": {"venue": fastrand::u64(..).to_string()}});
         seen[case] = servers[case].post(&people[case], &path("commands"), edit).ok()["seq"].take();

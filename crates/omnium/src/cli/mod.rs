@@ -144,7 +144,7 @@ impl Context {
 
 /// Prints a warning if the database is a copy that has not been adopted, and passes the engine on.
 fn warn_if_not_adopted(engine: Arc<Engine>) -> Result<Arc<Engine>, Refusal> {
-    if let Err(refusal) = engine.operations().site()?.require() {
+    if let Err(refusal) = engine.operations().site()?.require_adopted() {
         reply::warn(&[format!("{}; {}", refusal.cause, refusal.hint)]);
     }
     Ok(engine)

@@ -179,10 +179,10 @@ impl Games {
             source,
             input: None,
             name: "",
-            asked: None,
-            sending: RequestOptions::default(),
+            requested_at: None,
+            options: RequestOptions::default(),
         };
-        match intake.take(&[Payload { bytes: body.as_bytes(), format: None }], |_, _| {})? {
+        match intake.import(&[Payload { bytes: body.as_bytes(), format: None }], |_, _| {})? {
             ImportOutcome::Run(_) => Ok(()),
             ImportOutcome::Failed(_, refusal) => Err(refusal),
         }

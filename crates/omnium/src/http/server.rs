@@ -71,7 +71,7 @@ impl Server {
         let address: Arc<str> = format!("http://{}", self.address).into();
         tracing::info!("listening on {address}");
         let reader = engine.clone();
-        if let Ok(Some(note)) = blocking(move || reader.operations().emptiness()).await {
+        if let Ok(Some(note)) = blocking(move || reader.operations().empty_database_warning()).await {
             tracing::warn!("{note}");
         }
         let state = ServerState::new(engine.clone(), address.clone(), self.exposure, stopping.clone());

@@ -11,7 +11,7 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use crate::blocking::blocking;
-use crate::workers::context::POLL;
+use crate::workers::context::POLL_INTERVAL;
 
 /// The shortest time between two reads of the store. Commits that come faster are announced as one.
 const MIN_READ_INTERVAL: Duration = Duration::from_millis(10);
@@ -50,7 +50,7 @@ impl Tickers {
                 change_tokens.send_if_modified(|current| std::mem::replace(current, change_token) != change_token);
             }
             sleep(MIN_READ_INTERVAL).await;
-            drop(timeout(POLL, commits.changed()).await);
+            drop(timeout(POLL_INTERVAL, commits.changed()).await);
             let mut running = lock(&self.running);
             if change_tokens.is_closed() {
                 running.remove(&competition);

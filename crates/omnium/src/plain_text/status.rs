@@ -77,7 +77,7 @@ fn workers(status: &Status) -> Table {
                 note
             }
             _ if !status.site.adopted && beat.name.needs_adoption() => "off until adopted".to_owned(),
-            _ => beat.trouble(),
+            _ => beat.describe_failure(),
         };
         table.add([health_label(worker.ok), beat.name.name(), &note]);
     }
@@ -113,7 +113,7 @@ pub fn status_text(status: &Status) -> String {
     let state = if status.ok { "all is well" } else { "NEEDS ATTENTION" };
     let mut lines =
         vec![format!("{}: {state} at {}, log number {}", status.competition, time(status.time), status.seq)];
-    if let Err(refusal) = status.site.require() {
+    if let Err(refusal) = status.site.require_adopted() {
         lines.push(format!("NOT ADOPTED: {}", refusal.cause));
     }
     let Database { kind, version, tls } = &status.database;

@@ -80,9 +80,9 @@ impl<'a> AlertWatch<'a> {
         }
         self.next_check = clock.now() + CHECK_INTERVAL;
         self.checks += 1;
-        let notices = scratch.operations().post(competition)?;
+        let notices = scratch.operations().pending_notices(competition)?;
         for ChannelBacklog { channel, items, .. } in
-            notices.owed.into_iter().filter(|backlog| !backlog.items.is_empty())
+            notices.backlogs.into_iter().filter(|backlog| !backlog.items.is_empty())
         {
             for item in &items {
                 self.notified_channels.entry(item.alert.id).or_default().insert(channel.code.clone());

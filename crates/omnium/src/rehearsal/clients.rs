@@ -92,7 +92,7 @@ impl Clients {
 
     /// Notes that a step of the day begins now, so that its files can be timed.
     pub fn note_step(&mut self, Rehearsal { scratch, competition, .. }: &Rehearsal) -> Result<(), Refusal> {
-        self.steps.push((scratch.head(competition)?.seq, Instant::now()));
+        self.steps.push((scratch.competition_version(competition)?.seq, Instant::now()));
         Ok(())
     }
 

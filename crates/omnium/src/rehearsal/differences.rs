@@ -44,7 +44,7 @@ pub(super) struct Differences<'a> {
 impl<'a> Differences<'a> {
     /// Starts comparing after the original's log number `recorded`, and the scratch database's present one.
     pub fn after(rehearsal: &'a Rehearsal, recorded: Seq) -> Result<Self, Refusal> {
-        let compared = [recorded, rehearsal.scratch.head(&rehearsal.competition)?.seq];
+        let compared = [recorded, rehearsal.scratch.competition_version(&rehearsal.competition)?.seq];
         Ok(Self { rehearsal, compared, reached: recorded, lasting: HashMap::new(), all: Vec::new() })
     }
 
@@ -57,7 +57,7 @@ impl<'a> Differences<'a> {
         }
         let Rehearsal { original, scratch, competition, clock, .. } = self.rehearsal;
         let engines = [original, scratch];
-        let seqs = [self.reached, scratch.head(competition)?.seq];
+        let seqs = [self.reached, scratch.competition_version(competition)?.seq];
         let mut touched = BTreeSet::new();
         for side in 0..2 {
             touched.extend(

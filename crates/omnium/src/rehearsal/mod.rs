@@ -162,8 +162,7 @@ impl Rehearsal {
         let last = self.clock.now();
         let run_on_until = run_on_until.min(self.clock.now() + SignedDuration::from_hours(1));
         pace.advance_to(steps.get(played).map_or(run_on_until, |next| next.time.min(run_on_until)), None)?;
-        let runs =
-            steps[first..played].iter().filter(|step| matches!(step.result_action, RecordedInput::Run(_))).count();
+        let runs = steps[first..played].iter().filter(|step| matches!(step.input, RecordedInput::Run(_))).count();
         Ok(Report {
             competition: code.to_owned(),
             day,

@@ -44,7 +44,7 @@ impl<'a> Player<'a> {
 
     /// Plays one step. A refused command is noted for the report, and is no error.
     pub fn play(&mut self, step: &RecordedStep) -> Result<(), Refusal> {
-        match &step.result_action {
+        match &step.input {
             RecordedInput::Settings => self.configure(step.through),
             RecordedInput::Run(id) => self.run(*id),
             RecordedInput::Command { by, body, made } => match self.command(step, by, body.clone(), *made) {
@@ -76,7 +76,7 @@ impl<'a> Player<'a> {
     /// with every destination pointed at the local listener.
     fn configure(&self, seq: Seq) -> Result<(), Refusal> {
         let Rehearsal { original, scratch, competition, lists, .. } = self.rehearsal;
-        let mut document = original.read(competition, |txn| Ok(txn.document_at(seq)?))?;
+        let mut document = original.read(competition, |txn| Ok(txn.settings_document_at(seq)?))?;
         lists.apply(&mut document);
         for destination in document.get_mut("destination").and_then(Value::as_array_mut).into_iter().flatten() {
             let url = format!("{}/{}", self.listener, destination["code"].as_str().unwrap_or_default());
@@ -106,7 +106,7 @@ impl<'a> Player<'a> {
     /// Imports the payloads of the original's run `id`, or repeats its failure.
     fn run(&mut self, id: i64) -> Result<(), Refusal> {
         let Rehearsal { original, scratch, competition, .. } = self.rehearsal;
-        let RawRun { origin, payloads, error } = original.read(competition, |txn| txn.run_as_it_came(id))?;
+        let RawRun { origin, payloads, error } = original.read(competition, |txn| txn.raw_run(id))?;
         let payloads: Vec<_> = payloads.iter().map(|(bytes, format)| (bytes.as_slice(), *format)).collect();
         let run = match error {
             Some(error) => scratch.imports().fail_run(competition, origin, error, false)?,
@@ -155,7 +155,7 @@ impl<'a> Player<'a> {
         for (name, value) in body.as_object_mut().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
             let scratch_id = |ids: &HashMap<i64, i64>| value.as_i64().and_then(|id| ids.get(&id).copied()).into();
             *value = match (name.as_str(), value.as_array()) {
-                ("seen", _) => scratch.head(competition)?.seq.into(),
+                ("seen", _) => scratch.competition_version(competition)?.seq.into(),
                 ("run", _) => scratch_id(&self.runs),
                 ("silence", _) => scratch_id(&self.silences),
                 ("alerts", Some(ids)) => self.same_alerts(ids)?,

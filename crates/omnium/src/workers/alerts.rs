@@ -66,8 +66,8 @@ async fn dispatch(context: &WorkerContext, sends: &mut JoinSet<Result<Duration, 
             }
         }
         let start = Instant::now();
-        let Some(PendingNotices { settings, on_duty, owed: backlogs }) =
-            context.step(|engine, competition| engine.operations().post(competition)).await
+        let Some(PendingNotices { settings, on_duty, backlogs }) =
+            context.step(|engine, competition| engine.operations().pending_notices(competition)).await
         else {
             continue;
         };
@@ -76,7 +76,7 @@ async fn dispatch(context: &WorkerContext, sends: &mut JoinSet<Result<Duration, 
         for backlog in backlogs {
             // A secret that is missing must not wait for the first alert to show.
             let lacks_secret =
-                !channel_tasks.contains_key(&backlog.channel.code) && !notify::has_secrets(&backlog.channel);
+                !channel_tasks.contains_key(&backlog.channel.code) && !notify::can_read_secrets(&backlog.channel);
             let task = channel_tasks.entry(backlog.channel.code.clone()).or_insert_with(|| ChannelTask {
                 channel: backlog.channel.clone(),
                 running_send: None,
@@ -144,7 +144,7 @@ async fn send(
             (Ok(gap), None)
         }
         Err(failure) => {
-            let error = format!("{}; {}", failure.fault.cause, failure.fault.hint);
+            let error = format!("{}; {}", failure.error.cause, failure.error.hint);
             tracing::warn!(%competition, channel = code, "cannot send a message: {error}");
             // The first failure is not recorded, as it may be a hiccup. A request for a pause is allowed more often, as
             // it is no fault.
@@ -194,10 +194,10 @@ pub struct TestMessage {
 impl TestMessage {
     /// Prepares a test message for the channel `code`. It is refused if the database is a copy that has not been
     /// adopted.
-    pub fn of(engine: &Arc<Engine>, competition: &str, code: &str, address: &str) -> Result<Self, Refusal> {
+    pub fn prepare(engine: &Arc<Engine>, competition: &str, code: &str, address: &str) -> Result<Self, Refusal> {
         let settings = engine.settings(competition)?;
         let channel = settings.alerting.channel(code).map_err(|error| Refusal::of(Code::NotFound, error))?;
-        engine.operations().site()?.require()?;
+        engine.operations().site()?.require_adopted()?;
         Ok(Self {
             channel: channel.clone(),
             message: Message { content: Content::Test, ..base_message(engine, &settings, address) },
@@ -217,8 +217,8 @@ impl TestMessage {
             Err(failure) => ChannelTest {
                 channel: channel.code,
                 ok: false,
-                error: Some(failure.fault.cause),
-                hint: Some(failure.fault.hint),
+                error: Some(failure.error.cause),
+                hint: Some(failure.error.hint),
             },
         }
     }

@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
-use super::context::{POLL, WorkerContext};
+use super::context::{POLL_INTERVAL, WorkerContext};
 
 /// The least time between the starts of a group's builds. The first change is built at once, and those that follow
 /// within this time are built together.
@@ -37,7 +37,7 @@ pub async fn run(context: WorkerContext) {
             groups_by_task.insert(task.id(), group);
         }
         tokio::select! {
-            _ = timeout(POLL, commits.changed()) => {}
+            _ = timeout(POLL_INTERVAL, commits.changed()) => {}
             Some(ended) = builds.join_next_with_id() => {
                 let id = match ended {
                     Ok((id, ())) => id,

@@ -14,7 +14,7 @@ use crate::blocking::blocking;
 
 /// How often workers look for changes. A commit by another process shows only in the database, so it must be polled
 /// for.
-pub const POLL: Duration = Duration::from_millis(250);
+pub const POLL_INTERVAL: Duration = Duration::from_millis(250);
 pub(crate) const FAILURE_RETRY_DELAY: Duration = Duration::from_secs(1);
 
 /// All that one worker of one competition needs to run.

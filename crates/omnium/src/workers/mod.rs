@@ -24,7 +24,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep};
 
-use self::context::{FAILURE_RETRY_DELAY, POLL};
+use self::context::{FAILURE_RETRY_DELAY, POLL_INTERVAL};
 pub use self::heartbeat::Heartbeat;
 pub use self::lease_guard::LeaseGuard;
 use self::supervisor::Supervisor;
@@ -104,7 +104,7 @@ pub async fn run(engine: Arc<Engine>, workers: Vec<Worker>, address: Arc<str>, m
             }
         }
         tokio::select! {
-            () = sleep(POLL) => while supervisors.try_join_next().is_some() {},
+            () = sleep(POLL_INTERVAL) => while supervisors.try_join_next().is_some() {},
             _ = stopping.changed() => break,
         }
     }
@@ -123,7 +123,7 @@ async fn end_stalled_writes(engine: Arc<Engine>) {
 
 /// Logs an error now and then while the database is a copy, and one line when it has been adopted.
 fn warn_if_not_adopted(site: &Site, last_warning: &mut Option<Instant>) {
-    match site.require() {
+    match site.require_adopted() {
         Err(Refusal { cause, hint, .. }) if last_warning.is_none_or(|last| last.elapsed() >= COPY_WARNING_INTERVAL) => {
             tracing::error!("NOT ADOPTED: {cause}; {hint}");
             *last_warning = Some(Instant::now());

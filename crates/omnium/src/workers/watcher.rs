@@ -6,7 +6,7 @@ use std::time::Duration;
 use omnium_engine::operations::OverdueState;
 use tokio::time::{Instant, sleep};
 
-use super::context::{POLL, WorkerContext};
+use super::context::{POLL_INTERVAL, WorkerContext};
 
 const MAX_OVERDUE_INTERVAL: Duration = Duration::from_secs(10);
 /// A check is followed by a pause this many times as long, so that a busy day makes checks rarer and not costlier.
@@ -24,7 +24,7 @@ pub(super) async fn watch(context: WorkerContext) {
             let settings = engine.settings(competition)?;
             let interval = settings
                 .alerting
-                .shortest_watch()
+                .shortest_overdue_limit()
                 .map_or(MAX_OVERDUE_INTERVAL, |limit| limit.min(MAX_OVERDUE_INTERVAL));
             if last_overdue_check.is_none_or(|last| last.elapsed() >= interval) {
                 engine.operations().watch_overdue(competition, &mut overdue_state)?;
@@ -34,7 +34,7 @@ pub(super) async fn watch(context: WorkerContext) {
         });
         if let Some(updated) = check.await {
             (overdue_state, last_overdue_check) = updated;
-            sleep((start.elapsed() * PAUSE_PER_CHECK_TIME).clamp(POLL, MAX_PAUSE)).await;
+            sleep((start.elapsed() * PAUSE_PER_CHECK_TIME).clamp(POLL_INTERVAL, MAX_PAUSE)).await;
         }
     }
 }
@@ -44,6 +44,6 @@ pub(super) async fn resume_runs(context: WorkerContext) {
     loop {
         let heartbeat = context.heartbeat.clone();
         context.step(move |engine, competition| engine.imports().resume_runs(competition, || heartbeat.beat())).await;
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }

@@ -58,7 +58,7 @@ impl Load {
             polled: stage.polled.clone(),
             person: stage.engine.access().create_user_token(&Sender::Shell, "desk").unwrap(),
             source: stage.engine.access().create_source_token(&Sender::Shell, GAMES, "push").unwrap(),
-            seen: stage.engine.head(GAMES).unwrap().seq.into(),
+            seen: stage.engine.competition_version(GAMES).unwrap().seq.into(),
             numbers,
             told,
             scores,

@@ -55,7 +55,8 @@ impl Driver<'_> {
     }
 
     pub fn import(&self, source: &str, rows: &Value, sending: RequestOptions) -> Run {
-        let origin = Origin { source: SourceCode::new(source), input: String::new(), name: String::new(), asked: None };
+        let origin =
+            Origin { source: SourceCode::new(source), input: String::new(), name: String::new(), requested_at: None };
         let taken = self.engine.imports().import(
             &self.competition,
             origin,

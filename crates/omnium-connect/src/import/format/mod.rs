@@ -52,7 +52,7 @@ pub(super) fn encoding(file_options: &FileOptions) -> Result<Option<&'static Enc
         let hint = "use a name such as \"utf-8\", \"windows-1252\" or \"shift_jis\"";
         SettingsError {
             place: place.clone(),
-            fault: InputError::new(format!("unknown encoding {}", quote(label)), hint),
+            error: InputError::new(format!("unknown encoding {}", quote(label)), hint),
         }
     })
 }

@@ -170,7 +170,7 @@ impl<'a, 'payload> Groups<'a, 'payload> {
                 continue;
             }
             let merger =
-                Merger { parser: &reader.reading, conflict_hint, line: self.lines.number(fragment.line as usize) };
+                Merger { parser: &reader.parser, conflict_hint, line: self.lines.number(fragment.line as usize) };
             let added = match (self.packs.value(fragment.packed), pattern(fragment)) {
                 (Value::Object(members), Some((kind, picks))) => members.into_iter().try_for_each(|(name, value)| {
                     merger.member(&mut group, shape_of(kind, &name), picks.get(&name).copied(), name, value)
@@ -187,7 +187,7 @@ impl<'a, 'payload> Groups<'a, 'payload> {
         let mapped = if group.row.is_empty() { Value::Null } else { Value::Object(group.row) };
         let read = match first_error {
             Some(line_and_error) => Err(line_and_error),
-            None => reader.read(&mapped).map_err(|RowError { member, index, fault: error }| {
+            None => reader.read(&mapped).map_err(|RowError { member, index, error }| {
                 let line = member.and_then(|member: String| group.source_lines.get(&member)?.get(index.unwrap_or(0)));
                 (*line.unwrap_or(&start), error)
             }),

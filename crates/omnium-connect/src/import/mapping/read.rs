@@ -60,7 +60,7 @@ impl<'env> Mapping<'env> {
             return Ok(Some(Self { functions, rows_at, columns, nested, lets, filter, records }));
         }
         match ["rows", "where", "let", "optional"].iter().find_map(|key| top.get(key)) {
-            Some(stray) => Err(stray.wrong(
+            Some(stray) => Err(stray.invalid(
                 "this belongs to a mapping, and the input has none",
                 "add [source.input.fixture], or another kind",
             )),
@@ -83,11 +83,11 @@ impl<'env> Reader<'env> {
         let members =
             [BuiltinField::names_of(kind), ROW_MEMBERS.iter().copied().filter(|name| *name != "kind").collect()]
                 .concat();
-        node.allow(&[members.as_slice(), &["each", "where", "pick"]].concat())?;
+        node.allow_only(&[members.as_slice(), &["each", "where", "pick"]].concat())?;
         let mut picks = Picks::new();
         for (name, pick) in node.maybe("pick", Node::entries)?.unwrap_or_default() {
             if !members.contains(&name) || matches!(shape_of(kind, name), Some(Shape::Rows(_))) {
-                return Err(pick.wrong(
+                return Err(pick.invalid(
                     format!("{} is not a single value of a {kind}", quote(name)),
                     "pick a field such as start",
                 ));
@@ -102,7 +102,7 @@ impl<'env> Reader<'env> {
         let mut table = self.table(node, &["pick"], |name| shape_of(kind, name))?;
         let position = table.members.iter().position(|(name, ..)| name == "key");
         let hint = "add key = \"COLUMN\", or a list of the columns that together tell records apart";
-        let (.., key) = table.members.remove(position.ok_or_else(|| node.wrong("key is missing", hint))?);
+        let (.., key) = table.members.remove(position.ok_or_else(|| node.invalid("key is missing", hint))?);
         Ok(RecordTemplate { kind, key, table, picks })
     }
 
@@ -156,16 +156,16 @@ impl<'env> Reader<'env> {
         let row = match shape {
             Some(Shape::Rows(row)) => Some(row),
             Some(Shape::Tally) => {
-                node.allow(&[Medal::NAMES, &["where"]].concat())?;
+                node.allow_only(&[Medal::NAMES, &["where"]].concat())?;
                 None
             }
             None | Some(Shape::Any) => None,
-            Some(_) => return Err(node.wrong("this takes an expression, not a table", SYNTAX_HINT)),
+            Some(_) => return Err(node.invalid("this takes an expression, not a table", SYNTAX_HINT)),
         };
         if let Some(row) = row
             && !row.open
         {
-            node.allow(&[row.member_names().as_slice(), &["name", "org", "each", "where"]].concat())?;
+            node.allow_only(&[row.member_names().as_slice(), &["name", "org", "each", "where"]].concat())?;
         }
         let member_shape = |name: &str| match row?.member(name) {
             None if name == "org" => Some(BuiltinField::Org.shape()),
@@ -189,8 +189,9 @@ impl<'env> Reader<'env> {
             let form = Form::Path(self.path(node, start, &steps, false), steps);
             return Ok(Expression { place, form, nested: first_nested..self.nested.len() });
         }
-        let unreadable =
-            |error| node.wrong(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT);
+        let unreadable = |error| {
+            node.invalid(format!("the expression cannot be read: {}", expression::describe(&error)), SYNTAX_HINT)
+        };
         let compiled = self.functions.environment.compile_expression_owned(text.to_owned()).map_err(unreadable)?;
         self.try_out(node, text, &compiled)?;
         let paths = paths_in(text).map_err(unreadable)?;
@@ -245,7 +246,7 @@ impl<'env> Reader<'env> {
                         | ErrorKind::UnknownMethod
                 ) =>
             {
-                Err(node.wrong(
+                Err(node.invalid(
                     expression::describe(&error),
                     "filters are written like \"name | upper\"; docs/mappings.md lists them",
                 ))

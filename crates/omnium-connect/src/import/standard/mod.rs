@@ -157,7 +157,7 @@ pub(super) fn rows(
     for MessageRow { line, row: raw, error } in output.rows {
         let row = match error {
             Some(error) => Err(error),
-            None => reader.read(&raw).map_err(|error| error.fault),
+            None => reader.read(&raw).map_err(|error| error.error),
         };
         sink(ReadRow { line, raw, mapped: Value::Null, row });
     }

@@ -60,7 +60,7 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     };
     let separator = |node: &Node<'_>| match node.text()?.as_bytes() {
         [separator @ (b',' | b';' | b'|' | b'\t')] => Ok(*separator),
-        _ => Err(node.wrong("this is not a separator", r#"use one of: ",", ";", "|", "\t""#)),
+        _ => Err(node.invalid("this is not a separator", r#"use one of: ",", ";", "|", "\t""#)),
     };
     Ok(Box::new(Csv {
         columns,
@@ -72,7 +72,7 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
 
 fn refuse_tables(cells: &[Node<'_>]) -> Result<(), SettingsError> {
     cells.iter().try_for_each(|cell| match cell.value {
-        Value::Object(_) => Err(cell.wrong(
+        Value::Object(_) => Err(cell.invalid(
             "a column cannot hold a table",
             "for a line a row, put each directly under [feed.layout]; a header with a dot needs quotes",
         )),

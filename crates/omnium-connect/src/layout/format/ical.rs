@@ -56,12 +56,12 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     if feed.items != Items::Fixtures
         && let Some(items) = top.get("items")
     {
-        return Err(items.wrong("a calendar holds only fixtures", "remove items, or choose another format"));
+        return Err(items.invalid("a calendar holds only fixtures", "remove items, or choose another format"));
     }
-    top.maybe("document", |document| document.allow(&["name", "description"]))?;
+    top.maybe("document", |document| document.allow_only(&["name", "description"]))?;
     let mut event = reader.built_in(&DEFAULT_LAYOUT)?;
     if let Some(layout) = top.get("layout") {
-        layout.allow(&["summary", "description", "location", "categories", "url", "minutes"])?;
+        layout.allow_only(&["summary", "description", "location", "categories", "url", "minutes"])?;
         let custom = reader.table(&layout)?.members;
         event.members.retain(|default| custom.iter().all(|member| member.name != default.name));
         event.members.extend(custom);
@@ -71,7 +71,7 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
 
 impl Writer for Calendar<'_> {
     fn write(&self, contents: Contents<'_>, filler: &mut Filler<'_>, body: &mut Body) -> Result<usize, InputError> {
-        let Contents { settings, items, revised, .. } = contents;
+        let Contents { settings, items, revision_times: revised, .. } = contents;
         let is_dated = |(item, _): &(Value, _)| !item["start"].is_null() || !item["day"].is_null();
         let (items, revised): (Vec<Value>, Vec<Timestamp>) = items.into_iter().zip(revised).filter(is_dated).unzip();
         let document = self.document.as_ref().map(|document| filler.document(items.clone(), document)).transpose()?;

@@ -51,12 +51,12 @@ pub(super) fn of(feed: &Feed) -> Result<Format, SettingsError> {
         let formats_with_key: Vec<&str> = formats_with_key.map(|output| output.name()).collect();
         if !formats_with_key.is_empty() {
             let hint = format!("remove it, or change format: it is for {}", formats_with_key.join(", "));
-            return Err(node.wrong(format!("the format {} takes no {key}", feed.format), hint));
+            return Err(node.invalid(format!("the format {} takes no {key}", feed.format), hint));
         }
         if key == "each" {
-            return Err(node.wrong("each belongs to a table of the layout", "move it under [feed.layout]"));
+            return Err(node.invalid("each belongs to a table of the layout", "move it under [feed.layout]"));
         }
     }
-    top.allow(&[Feed::KEYS, super::KEYS, format.keys].concat())?;
+    top.allow_only(&[Feed::KEYS, super::KEYS, format.keys].concat())?;
     Ok(format)
 }

@@ -37,11 +37,11 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     if let Some(document) = top.get("document") {
         document.entries()?;
         if let Some(stray) = document.get("each").or_else(|| document.get("where")) {
-            return Err(stray.wrong("a file has exactly one root element", "move this into a table inside document"));
+            return Err(stray.invalid("a file has exactly one root element", "move this into a table inside document"));
         }
         if let Some(item) = top.get("item") {
             let hint = "remove item, and name the element in document, like match = \"items\"";
-            return Err(item.wrong("with a document, item has no effect", hint));
+            return Err(item.invalid("with a document, item has no effect", hint));
         }
     }
     let layout = reader.layout()?;
@@ -49,7 +49,7 @@ fn read<'a>(feed: &'a Feed, reader: &mut Reader<'a, '_>) -> Result<Box<dyn Write
     let members: Vec<&Member<'a>> = layout.iter().chain(&document).flat_map(Template::members).collect();
     let keys: HashSet<&str> = members.iter().map(|member| member.name).collect();
     for Member { name, place, template } in members {
-        let at_key = |error| SettingsError { place: place.clone(), fault: error };
+        let at_key = |error| SettingsError { place: place.clone(), error };
         if *name != TEXT {
             check_name(name.strip_prefix('@').unwrap_or(name), &keys).map_err(at_key)?;
         }

@@ -25,7 +25,7 @@ pub(super) fn check_resend(draft: &DecisionDraft<'_>, code: &str, files: &[Strin
     let destination = find(draft, code)?;
     for text in files {
         let pattern = Pattern::parse(text, &draft.settings.feeds)?;
-        if !destination.files.iter().any(|taken| taken.meets(&pattern)) {
+        if !destination.files.iter().any(|taken| taken.overlaps(&pattern)) {
             let taken: Vec<&str> = destination.files.iter().map(Pattern::as_str).collect();
             let cause = format!("{} does not take {}", destination.code, quote(text));
             return Err(InputError::new(cause, format!("it takes: {}", taken.join(", "))).into());

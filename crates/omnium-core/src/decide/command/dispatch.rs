@@ -11,7 +11,7 @@ use crate::rules::identity;
 
 /// Refuses a command that is above its sender's role, or whose `seen` is a log number that does not exist yet.
 pub(crate) fn check_role_and_seen(draft: &DecisionDraft<'_>, command: &Command) -> Result<(), Refusal> {
-    draft.sender.require(command.kind.spec().least_role, &format!("send {}", command.kind))?;
+    draft.sender.require(command.kind.spec().min_role, &format!("send {}", command.kind))?;
     if command.seen.is_some_and(|seen| seen >= draft.signed.seq) {
         let cause = format!("seen is ahead of the log, which is at {}", draft.signed.seq - 1);
         return Err(InputError::new(cause, "send the competition's seq as you saw it").into());

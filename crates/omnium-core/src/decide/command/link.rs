@@ -29,7 +29,7 @@ fn target(draft: &mut DecisionDraft<'_>, record: &RecordRef, named: &RecordRef) 
         )
         .into());
     }
-    if draft.existing(&target)?.is_unsettled() {
+    if draft.existing(&target)?.has_undecided_identity() {
         return Err(wrong_state(format!("{target} is itself waiting for a link"), "decide that one first"));
     }
     Ok(target)
@@ -110,7 +110,7 @@ fn join(
     })?;
     identify_by_hand(draft, record, identity)?;
     // While a record waited for a link, no source that shares keys named it, and no edit did.
-    if !record_state.is_unsettled() {
+    if !record_state.has_undecided_identity() {
         redirect_references(draft, record, target)?;
     }
     Ok(identify::match_keys(draft, BTreeSet::new(), BTreeSet::from([record.clone()]))?)

@@ -57,13 +57,13 @@ impl Command {
         let name = name.ok_or_else(|| InputError::new("the command has no type", example))?;
         let kind = CommandType::parse(name).ok_or_else(|| InputError::unknown("command", name, CommandType::NAMES))?;
         let spec = kind.spec();
-        sender.require(spec.least_role, &format!("send {kind}"))?;
+        sender.require(spec.min_role, &format!("send {kind}"))?;
         members.shift_remove("type");
-        let known: Vec<&str> = spec.all_members().map(|param| param.name).collect();
+        let known: Vec<&str> = spec.all_params().map(|param| param.name).collect();
         if let Some(name) = members.keys().find(|name| !known.contains(&name.as_str())) {
             return Err(InputError::unknown(&format!("{kind} member"), name, &known).into());
         }
-        for param in spec.all_members() {
+        for param in spec.all_params() {
             match members.get(param.name) {
                 Some(Value::Null) if param.kind.takes_null() => {}
                 None | Some(Value::Null) if param.required => {
@@ -152,7 +152,7 @@ mod tests {
         for kind in CommandType::ALL {
             for with_optional in [false, true] {
                 let mut body = json!({"type": kind});
-                for param in kind.spec().all_members().filter(|param| param.required || with_optional) {
+                for param in kind.spec().all_params().filter(|param| param.required || with_optional) {
                     body[param.name] = example(param.kind);
                 }
                 let command = Command::read(body.clone(), &Sender::Shell).unwrap();

@@ -29,7 +29,7 @@ pub(crate) fn decide_command(
     use CommandType::*;
     use ResultStatus::{Official, Protested, Unofficial};
     let is_an_answer = matches!(kind, ApproveResult | RejectResult);
-    if official::versioned(record.kind).is_empty() && !is_an_answer {
+    if official::versioned_fields(record.kind).is_empty() && !is_an_answer {
         let cause = format!("{record} has no result");
         return Err(InputError::new(cause, format!("{kind} is for a fixture's result or an event's medals")).into());
     }
@@ -155,7 +155,7 @@ fn approve_or_reject(
     let record_state = &mut draft.record_draft(record)?.record_state;
     record_state.official_state.waiting = None;
     if !approves {
-        ResultTransition::bar(record.kind, record_state, waiting.source.as_slice());
+        ResultTransition::bar_confirmations(record.kind, record_state, waiting.source.as_slice());
         return Ok(());
     }
     let reason = waiting.signed.reason.clone().or_else(|| draft.signed.reason.clone());

@@ -194,7 +194,7 @@ const TAKE_DUTY: &[Param] = &[
 pub struct CommandSpec {
     pub summary: &'static str,
     /// The lowest role that may send the command.
-    pub least_role: Role,
+    pub min_role: Role,
     pub params: &'static [Param],
     /// Whether the command can change records, and so may need `confirm`.
     pub is_guarded: bool,
@@ -202,7 +202,7 @@ pub struct CommandSpec {
 
 impl CommandSpec {
     /// The command's own parameters, then `reason` unless it is one of those, then `confirm` if the command is guarded.
-    pub fn all_members(&self) -> impl Iterator<Item = &'static Param> + use<> {
+    pub fn all_params(&self) -> impl Iterator<Item = &'static Param> + use<> {
         let has_own_reason = self.params.iter().any(|param| param.name == REASON.name);
         let reason = if has_own_reason { None } else { Some(&REASON) };
         let confirm = if self.is_guarded { Some(&CONFIRM) } else { None };
@@ -256,7 +256,7 @@ impl CommandType {
             Self::TakeDuty => (Operator, TAKE_DUTY, "Go on duty, whatever the rota says"),
             Self::LeaveDuty => (Operator, &[], "End a duty that was taken, and go back to the rota"),
         };
-        CommandSpec { summary, least_role, params, is_guarded: self.is_guarded() }
+        CommandSpec { summary, min_role: least_role, params, is_guarded: self.is_guarded() }
     }
 
     fn is_guarded(self) -> bool {

@@ -80,7 +80,7 @@ pub struct Batch {
     pub page: String,
     /// The run's id.
     pub run: i64,
-    pub turn: RunPosition,
+    pub run_position: RunPosition,
     pub rows: Vec<IncomingClaim>,
 }
 

@@ -46,21 +46,32 @@ pub(super) struct BatchFold<'a, 'b> {
 impl Batch {
     /// Makes the claim for one of the batch's rows.
     pub(super) fn claim(&self, row: &IncomingClaim) -> Claim {
-        let order = ClaimOrder { epoch: self.turn.epoch, own: row.own_order, run: self.turn.place, row: row.position };
+        let order = ClaimOrder {
+            epoch: self.run_position.epoch,
+            source_order: row.own_order,
+            run: self.run_position.place,
+            row: row.position,
+        };
         let source = self.source.clone();
         let body = row.body.clone();
         let page = if row.own_order.is_none() { self.page.as_str() } else { "" };
         match row.id.clone() {
-            Some(id) => {
-                Claim { id, source, input: self.input.clone(), page: page.to_owned(), body, order, since: order.run }
-            }
+            Some(id) => Claim {
+                id,
+                source,
+                input: self.input.clone(),
+                page: page.to_owned(),
+                body,
+                order,
+                first_run: order.run,
+            },
             None => Claim::new(source, &self.input, page, body, order),
         }
     }
 
     /// Works out the ids of the batch's claims before it is decided, and returns the claims. A partial claim's id is
     /// not kept, since it depends on the run's position.
-    pub fn name_claims(&mut self) -> Vec<ClaimPrefetch> {
+    pub fn compute_claim_ids(&mut self) -> Vec<ClaimPrefetch> {
         let all: Vec<ClaimPrefetch> =
             self.rows.iter().map(|row| ClaimPrefetch { record: row.record.clone(), claim: self.claim(row) }).collect();
         for (row, ClaimPrefetch { claim, .. }) in self.rows.iter_mut().zip(&all) {
@@ -74,7 +85,12 @@ impl Batch {
 /// that it may be about to repeat.
 pub(super) fn claims_to_ask_for(record: &RecordRef, record_state: &RecordState, new: &Claim) -> Vec<ClaimKey> {
     let Some(source_values) = record_state.own_sources().get(&new.source) else { return Vec::new() };
-    source_values.newest_beside(new).into_iter().chain([&new.id]).map(|id| (record.clone(), id.clone())).collect()
+    source_values
+        .newest_ordered_against(new)
+        .into_iter()
+        .chain([&new.id])
+        .map(|id| (record.clone(), id.clone()))
+        .collect()
 }
 
 impl BatchFold<'_, '_> {
@@ -86,13 +102,13 @@ impl BatchFold<'_, '_> {
         let mut to_compare = Vec::new();
         for ((record, record_state), claim) in records.iter().zip(&record_states).zip(claims) {
             let asked = claims_to_ask_for(record, record_state, claim);
-            if claim.is_named_by_its_run() {
+            if claim.id_depends_on_run() {
                 to_compare.extend(asked.iter().filter(|(_, id)| *id != claim.id).cloned());
             }
             keys.extend(asked);
         }
         self.draft.state.claims(&to_compare)?;
-        self.draft.state.latest_claims(&keys)?;
+        self.draft.state.latest_repeat_ranges(&keys)?;
         Ok(())
     }
 
@@ -127,7 +143,7 @@ impl BatchFold<'_, '_> {
             if let Some(source_values) =
                 self.draft.record_draft(record)?.record_state.own_sources_mut().get_mut(&self.batch.source)
             {
-                source_values.follow_siblings(earlier, self.batch.turn.place, seq);
+                source_values.follow_siblings(earlier, self.batch.run_position.place, seq);
             }
         }
         Ok(())
@@ -142,10 +158,10 @@ impl BatchFold<'_, '_> {
             claim: claim.clone(),
             save,
             repeat_ranges: Vec::new(),
-            forgets_repeat_ranges: false,
+            replaces_repeat_ranges: false,
         });
         saved.claim.order = claim.order;
-        saved.claim.since = claim.since;
+        saved.claim.first_run = claim.first_run;
         if saved.save == ClaimWrite::Drop {
             saved.save = ClaimWrite::Move;
         }
@@ -160,16 +176,16 @@ impl BatchFold<'_, '_> {
             return true;
         };
         if claim.order <= stored_range.last {
-            let stored = Claim { order: stored_range.last, since: stored_range.first, ..claim.clone() };
+            let stored = Claim { order: stored_range.last, first_run: stored_range.first, ..claim.clone() };
             let saved = self.save_claim(record, &stored, ClaimWrite::Move);
             if claim.order.run != stored_range.last.run {
                 saved.repeat_ranges.push(claim.repeat_range());
             }
             return false;
         }
-        let extended = stored_range.extended(claim.order, self.batch.turn);
+        let extended = stored_range.extended(claim.order, self.batch.run_position);
         if let Some(extended) = extended {
-            claim.since = extended.first;
+            claim.first_run = extended.first;
         }
         let covers_stored_range = extended.is_some() || stored_range.first == claim.order.run;
         let saved = self.save_claim(record, claim, ClaimWrite::Move);
@@ -191,13 +207,13 @@ impl BatchFold<'_, '_> {
                 self.earlier_siblings.get(record).map(|earlier| Box::new(earlier.without_values()));
         }
         let keys: Vec<ClaimKey> =
-            source_values.newest_beside(&claim).into_iter().map(|id| (record.clone(), id.clone())).collect();
-        let newest_ranges = self.draft.state.latest_claims(&keys)?.into_iter().zip(keys);
+            source_values.newest_ordered_against(&claim).into_iter().map(|id| (record.clone(), id.clone())).collect();
+        let newest_ranges = self.draft.state.latest_repeat_ranges(&keys)?.into_iter().zip(keys);
         let newest = newest_ranges
             .filter_map(|(repeat_range, key)| Some((repeat_range?.last, key)))
             .max_by_key(|(order, _)| *order);
         if let Some((_, key @ (_, id))) = &newest
-            && claim.is_named_by_its_run()
+            && claim.id_depends_on_run()
             && *id != claim.id
             && let Some(newest_claim) = self.draft.state.claims(std::slice::from_ref(key))?.pop().flatten()
             && claim.directly_repeats(&newest_claim)
@@ -206,7 +222,8 @@ impl BatchFold<'_, '_> {
         }
         let key = (record.clone(), claim.id.clone());
         let may_be_stored = has_spoken || self.saved.contains_key(&key);
-        let stored_range = if may_be_stored { self.draft.state.latest_claims(&[key])?.pop().flatten() } else { None };
+        let stored_range =
+            if may_be_stored { self.draft.state.latest_repeat_ranges(&[key])?.pop().flatten() } else { None };
         let is_late = newest.is_some_and(|(newest, _)| claim.order < newest);
         // A run that is resumed makes some of its claims a second time.
         let is_redone = stored_range.is_some_and(|stored_range| stored_range.last == claim.order);
@@ -241,9 +258,10 @@ impl BatchFold<'_, '_> {
     /// Takes back the run's claims on a record. Each goes back to the last other run that made it, or is deleted if no
     /// other did.
     pub fn retract(&mut self, record: &RecordRef) -> StoreResult<()> {
-        let Batch { source, input, turn, .. } = self.batch;
+        let Batch { source, input, run_position: turn, .. } = self.batch;
         let mut older_ranges = self.draft.state.repeat_ranges(record)?;
-        for claim in self.draft.state.claims_by(record, source)?.into_iter().filter(|claim| claim.is_of_runs(input)) {
+        for claim in self.draft.state.claims_by(record, source)?.into_iter().filter(|claim| claim.is_from_run_of(input))
+        {
             let all: Vec<RepeatRange> =
                 older_ranges.get(&claim.id).into_iter().flatten().copied().chain([claim.repeat_range()]).collect();
             let mut remaining: Vec<RepeatRange> =
@@ -254,13 +272,13 @@ impl BatchFold<'_, '_> {
             remaining.sort();
             let newest = remaining.pop();
             let moved = match newest {
-                Some(range) => Claim { order: range.last, since: range.first, ..claim.clone() },
+                Some(range) => Claim { order: range.last, first_run: range.first, ..claim.clone() },
                 None => claim.clone(),
             };
             older_ranges.insert(claim.id.clone(), remaining.clone());
             let saved = self.save_claim(record, &moved, ClaimWrite::Move);
             saved.repeat_ranges = remaining;
-            saved.forgets_repeat_ranges = true;
+            saved.replaces_repeat_ranges = true;
             if newest.is_none() {
                 saved.save = ClaimWrite::Drop;
                 self.draft.state.put_claim(record, &claim.id, None);

@@ -73,7 +73,7 @@ impl RunImpact {
 
     /// The refusal for an unconfirmed command with this impact, if the guards would have held a run for it.
     pub fn needs_confirmation(&self, guards: &Guards) -> Option<Refusal> {
-        let cause = format!("this needs a supervisor's confirmation, since {}", self.breach(guards)?);
+        let cause = format!("this needs a supervisor's confirmation, since {}", self.hold_reason(guards)?);
         let hint = "a dry run lists the changes; if they are right, a supervisor sends it again with \"confirm\": true, or --confirm";
         Some(
             Refusal::new(Code::NeedsConfirmation, cause, hint)
@@ -83,7 +83,7 @@ impl RunImpact {
     }
 
     /// Why the guards hold a run with this impact, or `None` if they let it through.
-    pub fn breach(&self, Guards { most_reopened, most_removed, .. }: &Guards) -> Option<String> {
+    pub fn hold_reason(&self, Guards { most_reopened, most_removed, .. }: &Guards) -> Option<String> {
         let reopened = self.reopened();
         let reduced = self.reduced();
         if reopened > *most_reopened {
@@ -103,7 +103,7 @@ impl RunImpact {
 
 /// Why a run is held for having far fewer rows than the last, or `None` if it has enough. This guard is for an input
 /// that is pulled or complete.
-pub fn shrinkage(guards: &Guards, rows: usize, last_rows: usize) -> Option<String> {
+pub fn shrinkage_hold_reason(guards: &Guards, rows: usize, last_rows: usize) -> Option<String> {
     let least = guards.least_rows_percent;
     if rows * 100 >= last_rows * least {
         return None;

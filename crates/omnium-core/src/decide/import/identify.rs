@@ -42,7 +42,7 @@ pub(crate) fn twin_of(state: &mut dyn State, settings: &Settings, record: &Recor
     }
     if record.kind == Kind::Fixture {
         let near = fixture::candidates(state, settings, record, &NameOptions::new())?;
-        return Ok(fixture::certain(&near).map(|best| best.record.id.clone()));
+        return Ok(fixture::certain_match(&near).map(|best| best.record.id.clone()));
     }
     let same = named::candidates(state, settings, record, false)?;
     Ok(same.into_iter().find(|candidate| candidate.fit == Some(NameFit::Same)).map(|candidate| candidate.record.id))
@@ -80,9 +80,9 @@ pub(crate) fn after_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
         let before = &draft.record_drafts[record].before;
         let record_state = &draft.record_drafts[record].record_state;
         let is_named_now = record.kind != Kind::Fixture
-            && before.stated(BuiltinField::Name).is_null()
-            && record_state.stated(BuiltinField::Name).is_string();
-        let is_unsettled = record_state.is_unsettled();
+            && before.key_source_value(BuiltinField::Name).is_null()
+            && record_state.key_source_value(BuiltinField::Name).is_string();
+        let is_unsettled = record_state.has_undecided_identity();
         if is_forgotten(record_state) && official::results_showing(&mut draft.state, record)?.is_empty() {
             draft.set_identity(record, None)?;
         } else if is_unsettled || (is_named_now && is_relinkable(&mut draft.state, record)?) {
@@ -104,7 +104,7 @@ pub(crate) fn after_claims(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
 pub(crate) fn after_aliases(draft: &mut DecisionDraft<'_>) -> StoreResult<()> {
     let mut open = BTreeSet::new();
     for record in draft.state.indexed(&[IndexKey::to_review()])?.concat() {
-        if draft.state.record_state(&record)?.is_unsettled() || is_relinkable(&mut draft.state, &record)? {
+        if draft.state.record_state(&record)?.has_undecided_identity() || is_relinkable(&mut draft.state, &record)? {
             open.insert(record);
         }
     }
@@ -125,7 +125,7 @@ pub(crate) fn match_keys(
                 draft.project(&user)?;
                 let follows_a_link =
                     user.kind == Kind::Fixture && draft.state.record_state(record)?.redirect().is_some();
-                let is_open = draft.state.record_state(&user)?.is_unsettled()
+                let is_open = draft.state.record_state(&user)?.has_undecided_identity()
                     || (follows_a_link && is_relinkable(&mut draft.state, &user)?);
                 if is_open {
                     open.insert(user);
@@ -191,14 +191,14 @@ impl MatchingRound<'_, '_> {
         let mut sports: BTreeMap<RecordRef, BTreeSet<String>> = BTreeMap::new();
         for fixture in self.open_of_kind(Kind::Fixture) {
             let record_state = self.draft.state.record_state(&fixture)?;
-            for named in record_state.said_by_owner().map(source_references::in_source_values).unwrap_or_default() {
-                let is_open = self.draft.state.record_state(&named)?.is_unsettled()
-                    || (!record_state.is_unsettled() && is_relinkable(&mut self.draft.state, &named)?);
+            for named in record_state.key_source_values().map(source_references::in_source_values).unwrap_or_default() {
+                let is_open = self.draft.state.record_state(&named)?.has_undecided_identity()
+                    || (!record_state.has_undecided_identity() && is_relinkable(&mut self.draft.state, &named)?);
                 if named.kind == Kind::Participant && is_open {
                     sports
                         .entry(named.clone())
                         .or_default()
-                        .extend(record_state.stated(BuiltinField::Sport).as_str().map(str::to_owned));
+                        .extend(record_state.key_source_value(BuiltinField::Sport).as_str().map(str::to_owned));
                     self.open.insert(named);
                 }
             }
@@ -212,7 +212,7 @@ impl MatchingRound<'_, '_> {
             // Once a competitor waits, only a link or a person ends the wait.
             let is_doubted = self.doubted.contains(&record)
                 || (record.kind != Kind::Fixture && record_state.identity == Some(Identity::Waiting));
-            let named = match record_state.said_by_owner() {
+            let named = match record_state.key_source_values() {
                 Some(source_values) if record.kind == Kind::Fixture => {
                     source_references::in_source_values(source_values)
                 }
@@ -221,7 +221,7 @@ impl MatchingRound<'_, '_> {
             let waits_for_another = named
                 .iter()
                 .zip(self.draft.state.record_states(&named)?)
-                .any(|(named, record_state)| named.kind == Kind::Participant && record_state.is_unsettled());
+                .any(|(named, record_state)| named.kind == Kind::Participant && record_state.has_undecided_identity());
             self.resolve(&record, if is_doubted || waits_for_another { Identity::Waiting } else { Identity::New })?;
         }
         Ok(())
@@ -233,7 +233,7 @@ impl MatchingRound<'_, '_> {
         let Some(sports) = sports.filter(|sports| !sports.is_empty()) else { return Ok(false) };
         let mut fixtures = self.draft.state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(stored)])?;
         fixtures.truncate(MAX_FIXTURES_READ);
-        let fixtures = self.draft.state.those_published(fixtures)?;
+        let fixtures = self.draft.state.filter_published(fixtures)?;
         Ok(!fixtures.is_empty()
             && fixtures
                 .iter()
@@ -288,15 +288,15 @@ impl MatchingRound<'_, '_> {
     fn link_by_fixture(&mut self) -> StoreResult<()> {
         let mut choices = Vec::new();
         for record in self.open_of_kind(Kind::Fixture) {
-            if let Some(best) = fixture::certain(&self.fixture_candidates(&record)?) {
+            if let Some(best) = fixture::certain_match(&self.fixture_candidates(&record)?) {
                 choices.push((best.gap, best.record.clone(), record));
             }
         }
         choices.sort();
         for rivals in choices.chunk_by(|a, b| (a.0, &a.1) == (b.0, &b.1)) {
             let [(.., record)] = rivals else { continue };
-            let Some(best) = fixture::certain(&self.fixture_candidates(record)?).cloned() else { continue };
-            for (own, stored) in best.bears_out {
+            let Some(best) = fixture::certain_match(&self.fixture_candidates(record)?).cloned() else { continue };
+            for (own, stored) in best.implied_links {
                 self.resolve(&own, Identity::Linked(stored.id))?;
             }
             self.resolve(record, Identity::Linked(best.record.id))?;

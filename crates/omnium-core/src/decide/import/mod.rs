@@ -67,7 +67,7 @@ pub fn prefetch(state: &mut dyn State, claims: &[&ClaimPrefetch]) -> StoreResult
         index_keys.extend(record_state.published.as_deref().and_then(IndexKey::fed_by_stage_of));
     }
     state.claims(&to_compare)?;
-    state.latest_claims(&keys)?;
+    state.latest_repeat_ranges(&keys)?;
     state.indexed(&index_keys)?;
     Ok(())
 }
@@ -117,7 +117,7 @@ pub(super) fn decide_batch(mut draft: DecisionDraft<'_>, batch: &Batch) -> Resul
         if let Some(earlier) = record_draft.before.own_sources().get(&batch.source)
             && let Some(source_values) = record_draft.record_state.own_sources_mut().get_mut(&batch.source)
         {
-            source_values.keep_what_came_back(earlier);
+            source_values.restore_unchanged_since(earlier);
         }
     }
     note_double_entries(&mut draft, batch);
@@ -133,7 +133,7 @@ pub(super) fn decide_batch(mut draft: DecisionDraft<'_>, batch: &Batch) -> Resul
     let mut targets = Vec::new();
     for (row, _) in &effects {
         let canonical = identity::canonical_id(&mut draft.state, &row.record)?;
-        let waits = identity::waits(&mut draft.state, &row.record, &batch.source)?;
+        let waits = identity::waits_for_link(&mut draft.state, &row.record, &batch.source)?;
         targets.push((waits, draft.state.record_state(&canonical)?, canonical));
     }
     let mut decision = Decision { claims: saved, ..draft.publish()? };
@@ -176,7 +176,7 @@ fn note_double_entries(draft: &mut DecisionDraft<'_>, batch: &Batch) {
         let new = keyed_list::keyed(&field, &actions_now).into_iter().filter(|(id, _)| !old_by_id.contains_key(id));
         let new: Vec<_> = new.map(|(_, action)| action).collect();
         if !new.is_empty() {
-            record_state.scoring.enter(&batch.source, &batch.input, &new, draft.signed.time);
+            record_state.scoring.note_actions(&batch.source, &batch.input, &new, draft.signed.time);
         }
     }
 }

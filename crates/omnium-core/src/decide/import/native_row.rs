@@ -74,27 +74,27 @@ pub struct Rejected {
 pub struct RowError {
     pub member: Option<String>,
     pub index: Option<usize>,
-    pub fault: InputError,
+    pub error: InputError,
 }
 
 impl From<InputError> for RowError {
     fn from(error: InputError) -> Self {
-        Self { member: None, index: None, fault: error }
+        Self { member: None, index: None, error }
     }
 }
 
 /// Returns a function that blames an error on the row's `member`.
 fn in_member<F: Into<ItemError>>(member: &str) -> impl Fn(F) -> RowError {
     move |error| {
-        let ItemError { index, fault: error } = error.into();
-        RowError { member: Some(member.to_owned()), index, fault: error }
+        let ItemError { index, error } = error.into();
+        RowError { member: Some(member.to_owned()), index, error }
     }
 }
 
 /// Reads the rows of one run.
 #[derive(Clone, Debug)]
 pub struct RowReader {
-    pub reading: ValueParser,
+    pub parser: ValueParser,
     /// What orders the source's claims.
     pub order: SourceOrder,
     pub now: Timestamp,
@@ -132,7 +132,7 @@ impl RowReader {
             row.body.official = Some(official.map_err(in_member("official"))?);
         }
         row.own_order = self.own_order(given)?;
-        if self.reading.own_keys_of.is_some() {
+        if self.parser.own_keys_of.is_some() {
             row.keys = self.own_keys(kind, given);
         }
         Ok(row)
@@ -144,7 +144,7 @@ impl RowReader {
         let mut keys = BTreeMap::new();
         let mut note = |kind: Kind, key: &mut Value| {
             if !is_silent(key)
-                && let Ok(id) = self.reading.id(key)
+                && let Ok(id) = self.parser.id(key)
                 && let Ok(text) = parse::key_text(key)
             {
                 keys.insert(RecordRef::new(kind, id), text);
@@ -153,7 +153,7 @@ impl RowReader {
         note(kind, &mut given["key"].clone());
         for field in BuiltinField::of(kind).iter().filter(|field| **field != BuiltinField::Parent) {
             let mut value = given[field.name()].clone();
-            references::each(field.shape(), &mut value, &mut note);
+            references::for_each_id(field.shape(), &mut value, &mut note);
             for row in keyed_list::rows(&value) {
                 note(Kind::Org, &mut row["org"].clone());
             }
@@ -170,11 +170,11 @@ impl RowReader {
         let kind = required("kind", "add \"kind\": fixture, event, participant or org")?;
         let kind = Kind::read("kind", &parse::key_text(kind).map_err(|error| error.about("kind"))?)?;
         let key = required("key", "give the source's own name for the record, such as M1")?;
-        Ok(RecordRef::new(kind, self.reading.id(key).map_err(|error| error.about("key"))?))
+        Ok(RecordRef::new(kind, self.parser.id(key).map_err(|error| error.about("key"))?))
     }
 
     fn add(&self, row: &mut NativeRow, field: Field, value: &Value) -> Result<(), ItemError> {
-        if let Some(read) = self.reading.field(&field, value, &mut row.mentions)? {
+        if let Some(read) = self.parser.field(&field, value, &mut row.mentions)? {
             row.body.fields.insert(field, read);
         }
         Ok(())
@@ -218,7 +218,7 @@ impl RowReader {
     /// Parses a `source_time` into microseconds. A time far ahead is refused, since it would outrank everything that
     /// the source says until then.
     fn own_time(&self, value: &Value) -> Result<i64, InputError> {
-        let time = self.reading.instant(value)?;
+        let time = self.parser.instant(value)?;
         if time.duration_since(self.now) > MAX_SOURCE_TIME_AHEAD {
             let cause = format!("{} is more than a day ahead of our clock", quote_value(value));
             return Err(InputError::new(cause, "check the source's clock and time zone"));
@@ -271,7 +271,7 @@ fn mark_cleared(row: &mut NativeRow, given: &Value) -> Result<(), InputError> {
 
 impl Allowed {
     /// Takes out of a row the fields and actions that the input may not send. Returns their names.
-    pub fn admit(&self, row: &mut NativeRow) -> Vec<String> {
+    pub fn remove_disallowed(&self, row: &mut NativeRow) -> Vec<String> {
         let kind = row.record.kind;
         let body = &mut row.body;
         let actions = Field::from(BuiltinField::Actions);

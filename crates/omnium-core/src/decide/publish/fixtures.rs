@@ -146,7 +146,7 @@ impl DecisionDraft<'_> {
     /// The name that a fixture's event has after this decision. It is `Null` if the name cannot tell the fixture's
     /// format.
     pub(crate) fn event_name(&mut self, resolution: &Resolution) -> StoreResult<Value> {
-        let Some(event) = derive::event_to_ask(&self.settings, resolution) else { return Ok(Value::Null) };
+        let Some(event) = derive::event_for_format(&self.settings, resolution) else { return Ok(Value::Null) };
         if let Some(name) = self.event_names.get(&event) {
             return Ok(name.clone());
         }
@@ -182,7 +182,7 @@ impl DecisionDraft<'_> {
         let index_keys: Vec<IndexKey> = moved.map(|participant| IndexKey::naming(&participant.record)).collect();
         let naming = self.state.with_any_index_key(Kind::Fixture, &index_keys)?;
         let mut ties = BTreeSet::new();
-        for (record, fixture) in self.state.those_published(naming)? {
+        for (record, fixture) in self.state.filter_published(naming)? {
             let has_rubbers = self.settings.sports.rules_of(&fixture).is_some_and(|rules| rules.rubbers > 0);
             ties.extend(parent(&fixture));
             if has_rubbers {

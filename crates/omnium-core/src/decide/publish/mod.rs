@@ -70,7 +70,7 @@ impl DecisionDraft<'_> {
             setting_changes: if is_touched { settings::differences(&old.document, &new.document) } else { Vec::new() },
             kept_settings: std::mem::take(&mut self.kept_settings),
             outcomes: BTreeMap::new(),
-            waits: self.waits,
+            awaits_approval: self.waits,
             warnings: std::mem::take(&mut self.warnings),
             alert_command: self.alert_command.take(),
             verdict: ScorerVerdict::Taken,
@@ -119,7 +119,7 @@ impl DecisionDraft<'_> {
                 before: &before,
                 seq: self.signed.seq,
                 event_name,
-                follows_anyway,
+                follows_after_start: follows_anyway,
             };
             findings = fixture.derive(&mut self.state, &mut record_state, &mut resolution)?;
         }
@@ -140,14 +140,14 @@ impl DecisionDraft<'_> {
 
         match intent {
             Some(ResultIntent::Do(result_action, signed)) => {
-                transition.take(&mut record_state, Some((result_action, signed)))
+                transition.apply(&mut record_state, Some((result_action, signed)))
             }
             Some(ResultIntent::Await(result_action)) => {
                 let basis = transition.basis(&record_state, &result_action);
                 record_state.official_state.waiting =
                     Some(PendingApproval { result_action, signed: signed.clone(), source: None, basis });
             }
-            None => transition.take(&mut record_state, None),
+            None => transition.apply(&mut record_state, None),
         }
         let published = published_form(settings, kind, &record_state, &resolution);
 
@@ -172,7 +172,7 @@ impl DecisionDraft<'_> {
             // Freezing the affiliations that clients already have makes no new revision.
             Arc::make_mut(stored).frozen_affiliations = published.frozen_affiliations;
         }
-        let trigger = Trigger { before: &before, speaker: self.sending_source.as_ref(), now: signed.time };
+        let trigger = Trigger { before: &before, source: self.sending_source.as_ref(), now: signed.time };
         record_alerts::review(settings, record, &mut record_state, &resolution, findings, trigger);
         let after = if record_state == *before { before.clone() } else { Arc::new(record_state) };
         Ok(PublishedRecord { before, after, changes })
@@ -231,7 +231,7 @@ impl DecisionDraft<'_> {
         for (event, medals) in events.iter().zip(medals) {
             let awarded_for = self.orgs_awarded_for(event)?;
             let record_state = &mut self.record_draft(event)?.record_state;
-            derive::state(record_state, BuiltinField::Medals, medals, seq);
+            derive::set_derived_value(record_state, BuiltinField::Medals, medals, seq);
             record_state.awarded_for = awarded_for;
         }
         Ok(())
@@ -276,10 +276,10 @@ impl DecisionDraft<'_> {
             self.record_drafts.iter_mut().filter(|(record, _)| record.kind == Kind::Org)
         {
             if self.is_retracting && record_state.medals_won.is_empty() && orgs.contains(org) {
-                derive::state(record_state, BuiltinField::Tally, None, seq);
+                derive::set_derived_value(record_state, BuiltinField::Tally, None, seq);
             }
             let tally = derive::tally(&record_state.medals_won, record_state);
-            derive::state(record_state, BuiltinField::Tally, tally, seq);
+            derive::set_derived_value(record_state, BuiltinField::Tally, tally, seq);
         }
         Ok(())
     }
@@ -293,7 +293,7 @@ impl DecisionDraft<'_> {
         let index_keys: Vec<IndexKey> = old_orgs.keys().map(|participant| IndexKey::naming(participant)).collect();
         let naming = self.state.with_any_index_key(Kind::Event, &index_keys)?;
         let mut events: BTreeMap<RecordRef, [Option<Arc<Published>>; 2]> = BTreeMap::new();
-        for (event, published) in self.state.those_published(naming)? {
+        for (event, published) in self.state.filter_published(naming)? {
             events.insert(event, [Some(published.clone()), Some(published)]);
         }
         for changed in changed_records.iter().filter(|changed| changed.record.kind == Kind::Event) {
@@ -308,7 +308,7 @@ impl DecisionDraft<'_> {
         }
 
         let medals = events.values().flatten().flat_map(|event| derive::medals_won(event.as_deref()));
-        let published = self.state.those_published(medals.map(|(competitor, _)| competitor).collect())?;
+        let published = self.state.filter_published(medals.map(|(competitor, _)| competitor).collect())?;
         let orgs: BTreeMap<_, _> =
             published.into_iter().filter_map(|(competitor, values)| Some((competitor, values.org()?))).collect();
         let mut moves = Vec::new();
@@ -394,7 +394,7 @@ pub(crate) fn published_form(
     Some(Published {
         revision: 0,
         fields: fields.collect(),
-        marks: official::marks(kind, &record_state.official_state, resolution),
+        marks: official::result_version(kind, &record_state.official_state, resolution),
         frozen_affiliations,
     })
 }

@@ -33,12 +33,12 @@ fn refolded(state: &mut dyn State, ids: &[RecordRef], source: &SourceCode) -> St
     let mut claims = Vec::new();
     let mut source_values = SourceValues::default();
     for id in ids {
-        for mut claim in Claim::still_standing(state.claims_by(id, source)?) {
+        for mut claim in Claim::without_withdrawn(state.claims_by(id, source)?) {
             let mut named = Vec::new();
             for (field, value) in &claim.body.fields {
                 references::in_value(field.shape(), value, &mut named);
             }
-            if state.record_states(&named)?.iter().any(|named| named.is_unsettled()) {
+            if state.record_states(&named)?.iter().any(|named| named.has_undecided_identity()) {
                 continue;
             }
             let moved = redirects(state, &named)?;
@@ -89,7 +89,7 @@ pub(crate) fn projection(
 ) -> StoreResult<BTreeMap<SourceCode, SourceValues>> {
     let record_state = state.record_state(record)?;
     let mut ids_by_source = BTreeMap::<SourceCode, Vec<RecordRef>>::new();
-    if record_state.redirect().is_none() && !record_state.is_unsettled() {
+    if record_state.redirect().is_none() && !record_state.has_undecided_identity() {
         let aliases = record_state.aliases.iter().map(|id| RecordRef::new(record.kind, id.clone()));
         for id in std::iter::once(record.clone()).chain(aliases) {
             for source in state.record_state(&id)?.own_sources().keys().filter(|source| !source.is_derived()) {
@@ -100,7 +100,7 @@ pub(crate) fn projection(
     let mut shown = BTreeMap::new();
     for (source, ids) in ids_by_source {
         let source_values = match &ids[..] {
-            [only] if !identity::waits(state, only, &source)? => {
+            [only] if !identity::waits_for_link(state, only, &source)? => {
                 let mut source_values = state.record_state(only)?.own_sources()[&source].clone();
                 let moved = redirects(state, &source_references::in_source_values(&source_values))?;
                 source_references::redirect_source_values(&mut source_values, &moved);

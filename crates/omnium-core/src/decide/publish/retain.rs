@@ -36,7 +36,7 @@ impl DecisionDraft<'_> {
         for (ChangedRecord { record: competitor, before, .. }, results) in moved.into_iter().zip(naming) {
             let org = before.published.as_ref().and_then(|published| published.org());
             let members = before.published_value(BuiltinField::Members);
-            for (result, published) in self.state.those_published(results)? {
+            for (result, published) in self.state.filter_published(results)? {
                 let is_frozen = published.frozen_affiliations.orgs.contains_key(&competitor.id)
                     || published.frozen_affiliations.members.contains_key(&competitor.id);
                 if !published.is_locked() || !(is_frozen || org.is_some() || members.is_array()) {
@@ -74,7 +74,7 @@ impl DecisionDraft<'_> {
             }
         }
         let mut affiliations = Affiliations::default();
-        for (competitor, published) in self.state.those_published(competitors)? {
+        for (competitor, published) in self.state.filter_published(competitors)? {
             if let Some(org) = published.org() {
                 affiliations.orgs.insert(competitor.id.clone(), org.id);
             }
@@ -89,7 +89,7 @@ impl DecisionDraft<'_> {
     pub(crate) fn orgs_awarded_for(&mut self, event: &RecordRef) -> StoreResult<BTreeMap<Id, Id>> {
         let awarding = self.state.indexed(&[IndexKey::awarding(event)])?.concat();
         let mut orgs = BTreeMap::new();
-        for (_, fixture) in self.state.those_published(awarding)? {
+        for (_, fixture) in self.state.filter_published(awarding)? {
             for (competitor, _) in derive::medals_given(&fixture) {
                 if let Some(org) = fixture.frozen_affiliations.orgs.get(&competitor) {
                     orgs.insert(competitor, org.clone());
@@ -115,7 +115,7 @@ impl DecisionDraft<'_> {
             unstated.map(|(field, value)| (field.clone(), value.clone())).collect();
 
         if record_state.official_state.lock.is_some() && self.reopened.as_ref() != Some(record) {
-            retained.retain(|field, _| !official::lockable(record.kind).any(|locked| locked == *field));
+            retained.retain(|field, _| !official::lockable_fields(record.kind).any(|locked| locked == *field));
             return Ok(retained);
         }
         retained.retain(|field, _| official::fields_shown_of(record.kind).iter().any(|shown| field.is(*shown)));
@@ -168,11 +168,11 @@ impl DecisionDraft<'_> {
         self.reopened = Some(result.clone());
         let Some(published) = self.state.one_published(result)? else { return Ok(()) };
         let mut shown: Vec<RecordRef> =
-            published.event().into_iter().chain(published.frozen_affiliations.named()).collect();
+            published.event().into_iter().chain(published.frozen_affiliations.referenced_records()).collect();
         for row in published.competitor_rows() {
             shown.extend(record::competitor(row).into_iter().chain(record::members(&row["members"])));
         }
-        for (_, named) in self.state.those_published(shown.clone())? {
+        for (_, named) in self.state.filter_published(shown.clone())? {
             shown.extend(named.org().into_iter().chain(record::members(named.get(BuiltinField::Members))));
         }
         let record_states = self.state.record_states(&shown)?;

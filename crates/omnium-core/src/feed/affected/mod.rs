@@ -91,7 +91,7 @@ pub fn affected_files(
         affected.files.insert(FeedFile::Corrections);
     }
     let referrers = affected.renames.referrers(state)?;
-    for found in state.those_published(referrers)? {
+    for found in state.filter_published(referrers)? {
         // Few results have frozen affiliations, so all files that show such a result are simply built again.
         let has_frozen = !found.1.frozen_affiliations.is_empty();
         if has_frozen {
@@ -116,11 +116,11 @@ pub fn all_files(state: &mut dyn State, settings: &Settings) -> StoreResult<BTre
     let mut affected = AffectedFiles::new(settings, Renames::default());
     let mut shown = Vec::new();
     affected.files.extend(FeedFile::SINGLE);
-    affected.files.extend(settings.feeds.iter().filter_map(CustomFile::single).map(FeedFile::Own));
+    affected.files.extend(settings.feeds.iter().filter_map(CustomFile::single).map(FeedFile::Custom));
     affected.add_table(state, Vec::new())?;
     for kind in [Kind::Fixture, Kind::Event] {
         let records = state.records(kind)?;
-        shown.extend(state.those_published(records)?.into_iter().map(|found| ShownRecord::new(found, false)));
+        shown.extend(state.filter_published(records)?.into_iter().map(|found| ShownRecord::new(found, false)));
     }
     affected.finish(state, &shown)
 }
@@ -139,7 +139,7 @@ impl<'a> AffectedFiles<'a> {
     /// Adds the files of custom feeds of `items` that an item with these facet values belongs in.
     fn add_custom(&mut self, items: Items, facets: impl Fn(&Feed) -> Facets) {
         for feed in self.settings.feeds.iter().filter(|feed| feed.items == items) {
-            self.files.extend(CustomFile::all_with(feed, &facets(feed)).into_iter().map(FeedFile::Own));
+            self.files.extend(CustomFile::all_for_item(feed, &facets(feed)).into_iter().map(FeedFile::Custom));
         }
     }
 
@@ -165,7 +165,7 @@ impl<'a> AffectedFiles<'a> {
     fn finish(mut self, state: &mut dyn State, shown: &[ShownRecord]) -> StoreResult<BTreeSet<FeedFile>> {
         let competitors: BTreeSet<RecordRef> =
             shown.iter().flat_map(|shown_record| shown_record.published.competitors()).collect();
-        for (competitor, published) in state.those_published(Vec::from_iter(competitors))? {
+        for (competitor, published) in state.filter_published(Vec::from_iter(competitors))? {
             self.orgs.entry(competitor).or_default().extend(published.org().map(|org| org.id));
         }
         for shown_record in shown {

@@ -63,7 +63,7 @@ pub(crate) fn one(state: &mut dyn State, sports: &Sports, id: &Id) -> StoreResul
     let named = RecordRef::new(Kind::Fixture, id.clone());
     let canonical =
         if state.record_state(&named)?.is_merged() { identity::canonical_id(state, &named)? } else { named };
-    let fixture = state.those_published(vec![canonical])?;
+    let fixture = state.filter_published(vec![canonical])?;
     let mut items = whole(state, &fixture)?;
     for (item, (_, fixture)) in items.iter_mut().filter_map(Value::as_object_mut).zip(&fixture) {
         item.extend(sports.scorecard(fixture));
@@ -90,7 +90,7 @@ pub(crate) fn list(state: &mut dyn State, cache: &mut RenderCache, list: List<'_
     let records = state.with_any_index_key(Kind::Fixture, &index_keys)?;
     cache.make_room();
     let missing = records.iter().filter(|record| cache.item(record, &org).is_none()).cloned().collect();
-    let mut fixtures = state.those_published(missing)?;
+    let mut fixtures = state.filter_published(missing)?;
     if let Some(org) = &org {
         fixtures.retain(|(_, fixture)| {
             fixture.competitors().any(|competitor| fixture.counts_for(&competitor, org, &org_participants))

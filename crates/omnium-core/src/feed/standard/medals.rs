@@ -21,7 +21,7 @@ fn indexed(
     index_keys: &[IndexKey],
 ) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
     let records = state.with_any_index_key(kind, index_keys)?;
-    state.those_published(records)
+    state.filter_published(records)
 }
 
 /// Makes the medal table's lines, by golds, then silvers, then bronzes. Orgs that are not ranked come last, with no

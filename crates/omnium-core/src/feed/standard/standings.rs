@@ -32,7 +32,7 @@ pub(crate) fn event_of(fixture: &Published) -> Option<Id> {
 pub(crate) fn items(state: &mut dyn State, sports: &Sports, event: &Id) -> StoreResult<Vec<Value>> {
     let all =
         state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(&RecordRef::new(Kind::Event, event.clone()))])?;
-    let mut fixtures = state.those_published(all)?;
+    let mut fixtures = state.filter_published(all)?;
     let staged = fixtures.iter().filter(|(_, fixture)| event_of(fixture).is_some());
     let staged: Vec<Value> = staged.map(|(record, _)| record.id.as_str().into()).collect();
     fixtures.retain(|(_, fixture)| !staged.contains(fixture.get(BuiltinField::Parent)));

@@ -45,7 +45,7 @@ impl Alert {
     }
 
     /// Adds the sport of the record that the alert is about to its details, since routes and silences go by sport.
-    pub(crate) fn in_sport(mut self, record: &Published) -> Self {
+    pub(crate) fn with_sport_of(mut self, record: &Published) -> Self {
         if let Some(sport) = record.text(BuiltinField::Sport) {
             self.details.insert("sport".to_owned(), sport.into());
         }

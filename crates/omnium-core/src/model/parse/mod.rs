@@ -40,12 +40,12 @@ pub struct ValueParser {
 #[derive(Clone, Debug, PartialEq)]
 pub struct ItemError {
     pub index: Option<usize>,
-    pub fault: InputError,
+    pub error: InputError,
 }
 
 impl From<InputError> for ItemError {
     fn from(error: InputError) -> Self {
-        Self { index: None, fault: error }
+        Self { index: None, error }
     }
 }
 
@@ -77,7 +77,7 @@ impl ValueParser {
     /// Parses the value for a path: a field, a row, a row's member, or one count of a tally.
     pub fn at(&self, path: &Path, value: &Value, mentions: &mut Vec<Mention>) -> Result<Option<Value>, InputError> {
         let parsed = match (path.field.rows(), &path.row, &path.member) {
-            (_, None, None) => return self.field(&path.field, value, mentions).map_err(|item| item.fault),
+            (_, None, None) => return self.field(&path.field, value, mentions).map_err(|item| item.error),
             (Some(shape), Some(key), None) => self.row_at(&path.field, shape, key, value, mentions),
             (Some(shape), _, Some(member)) => {
                 check_name(member).and(self.plain(shape.member(member).unwrap_or(Shape::Any), value))

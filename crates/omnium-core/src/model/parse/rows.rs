@@ -33,7 +33,7 @@ impl ValueParser {
         for (index, given) in items(value).map_err(|error| error.about(field))?.iter().enumerate() {
             let in_row = |error: InputError| ItemError {
                 index: Some(index),
-                fault: error.about(format!("{field} row {}", index + 1)),
+                error: error.about(format!("{field} row {}", index + 1)),
             };
             let Some(row) = self.row(field, shape, given, mentions).map_err(in_row)? else { continue };
             if let Some(key) = row[shape.key].as_str()
@@ -173,7 +173,7 @@ fn check_complete(field: &Field, shape: &RowShape, row: &Map<String, Value>) -> 
     if field.is(BuiltinField::Medals) && !has("medal") {
         return missing("medal", "give gold, silver or bronze");
     }
-    if field.is(BuiltinField::Actions) && !has("type") && !has("void") {
+    if field.is(BuiltinField::Actions) && !has("type") && row.get("void") != Some(&Value::Bool(true)) {
         return missing("type", "every action has an id and a type");
     }
     Ok(())

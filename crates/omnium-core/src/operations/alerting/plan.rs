@@ -168,7 +168,7 @@ impl AlertSnapshot<'_> {
                 event,
                 alert,
                 resolved: stored.resolved,
-                effects: self.effects_of(stored),
+                effects: self.count_effects(stored),
                 thread,
                 is_of_whole_thread: !ongoing_threads.contains(&thread),
             });

@@ -161,7 +161,7 @@ impl<'a> AlertSnapshot<'a> {
     }
 
     /// Counts the open alerts that `cause` explains.
-    pub(crate) fn effects_of(&self, cause: &StoredAlert) -> usize {
+    pub(crate) fn count_effects(&self, cause: &StoredAlert) -> usize {
         if !cause.can_have_effects() {
             return 0;
         }

@@ -2,4 +2,4 @@
 
 mod schedule;
 
-pub use self::schedule::{DuePage, LastRead, PullOutcome, PullRequest, PullTrigger, due, held_until};
+pub use self::schedule::{DuePage, LastRead, PullOutcome, PullRequest, PullTrigger, due, paused_until};

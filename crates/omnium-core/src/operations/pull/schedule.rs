@@ -67,7 +67,7 @@ pub struct LastRead {
     pub asked: Timestamp,
     pub etag: Option<String>,
     /// The name of the page's phase after the read.
-    pub stage: String,
+    pub phase: String,
     /// When the page was first read in that phase.
     pub since: Timestamp,
     /// How many reads in a row have failed.
@@ -110,10 +110,17 @@ impl LastRead {
         outcome: &PullOutcome,
         now: Timestamp,
     ) -> Self {
-        let stage = page.stage.name().to_owned();
-        let since = earlier.filter(|earlier| earlier.stage == stage).map_or(asked, |earlier| earlier.since);
-        let read =
-            Self { version: page.version.clone(), asked, etag: None, stage, since, failures: 0, not_before: None };
+        let stage = page.phase.name().to_owned();
+        let since = earlier.filter(|earlier| earlier.phase == stage).map_or(asked, |earlier| earlier.since);
+        let read = Self {
+            version: page.version.clone(),
+            asked,
+            etag: None,
+            phase: stage,
+            since,
+            failures: 0,
+            not_before: None,
+        };
         match outcome {
             PullOutcome::Read { etag } => Self { etag: etag.clone(), ..read },
             // The ETag is dropped, so that the next good read makes a run, which ends the failed run's alert.
@@ -131,7 +138,7 @@ impl LastRead {
 
     /// When the page's settle window ends. Returns `None` in a phase that has no such window.
     fn window_end(&self, pull: &Pull, page: &Page) -> Option<Timestamp> {
-        match page.stage {
+        match page.phase {
             PagePhase::Day(_, end) => Some(saturating_add(end, pull.settle)),
             PagePhase::Closed => Some(saturating_add(self.since, pull.settle)),
             _ => None,
@@ -140,19 +147,19 @@ impl LastRead {
 
     /// Whether this read started after the page's settle window had ended, so that the timer need not read it again.
     fn is_settled(&self, pull: &Pull, page: &Page) -> bool {
-        self.stage == page.stage.name() && self.window_end(pull, page).is_some_and(|end| self.asked >= end)
+        self.phase == page.phase.name() && self.window_end(pull, page).is_some_and(|end| self.asked >= end)
     }
 
     /// When the timer next reads the page. Returns `None` once the page has settled.
     pub fn next(&self, pull: &Pull, page: &Page) -> Option<Timestamp> {
-        let interval = read_interval(pull, page.stage, self.since, self.asked);
+        let interval = read_interval(pull, page.phase, self.since, self.asked);
         if self.failures == 0 && self.is_settled(pull, page) {
             return None;
         }
         if self.version != page.version {
             return Some(self.asked);
         }
-        if self.stage != page.stage.name() {
+        if self.phase != page.phase.name() {
             return Some(saturating_add(self.asked, pull.every));
         }
         if self.failures > 0 {
@@ -171,7 +178,7 @@ impl LastRead {
         if !request.page.is_empty() {
             return request.page == page.label;
         }
-        match (request.trigger, page.stage) {
+        match (request.trigger, page.phase) {
             (PullTrigger::Reread, _) => true,
             (PullTrigger::Ring, PagePhase::Day(..)) => !self.is_settled(pull, page),
             (PullTrigger::Ring, phase) => {
@@ -183,7 +190,7 @@ impl LastRead {
 }
 
 /// The end of the longest pause that the server has asked for. A pause that is asked for one page holds all the pages.
-pub fn held_until(pages: &Pages, reads: &BTreeMap<String, LastRead>) -> Option<Timestamp> {
+pub fn paused_until(pages: &Pages, reads: &BTreeMap<String, LastRead>) -> Option<Timestamp> {
     let pauses = reads.iter().filter(|(_, last)| last.not_before.is_some());
     let current = pauses.filter(|(label, last)| pages.get(*label).is_some_and(|page| page.version == last.version));
     current.filter_map(|(_, last)| last.not_before).max()
@@ -199,7 +206,7 @@ pub fn due(
     now: Timestamp,
     max_pages: usize,
 ) -> Vec<DuePage> {
-    if held_until(pages, reads).is_some_and(|until| now < until) {
+    if paused_until(pages, reads).is_some_and(|until| now < until) {
         return Vec::new();
     }
     let mut by_page: BTreeMap<&str, Vec<&PullRequest>> = BTreeMap::new();
@@ -209,7 +216,7 @@ pub fn due(
     // Gives the deadline of a page that is due, and the ETag to send for it.
     let deadline_and_etag = |page: &Page| {
         let last = reads.get(&page.label).filter(|last| last.asked <= saturating_add(now, MAX_CLOCK_SKEW));
-        let allowed_delay = match page.stage {
+        let allowed_delay = match page.phase {
             PagePhase::Finished | PagePhase::Closed if last.is_none() => NEAR_INTERVAL,
             phase => read_interval(pull, phase, last.map_or(now, |last| last.since), now),
         };

@@ -51,7 +51,7 @@ pub fn watch(
     let mut records = BTreeSet::from_iter(state.with_any_index_key(Kind::Fixture, &index_keys)?);
     records.extend(open.iter().filter_map(|open| RecordRef::parse(&open.subject).ok()));
     let overridden = BTreeSet::from_iter(state.with_any_index_key(Kind::Fixture, &[IndexKey::overridden()])?);
-    let fixtures = state.those_published(records.union(&overridden).cloned().collect())?;
+    let fixtures = state.filter_published(records.union(&overridden).cloned().collect())?;
     let times = state.log_times(&fixtures.iter().map(|(_, fixture)| fixture.revision).collect::<Vec<_>>())?;
     let mut alerts = Vec::new();
     let mut in_play = None;
@@ -72,7 +72,7 @@ pub fn watch(
             }
             found.extend(check.open_override(&record_state));
         }
-        alerts.extend(found.into_iter().map(|alert| AlertChange::of(record, alert.in_sport(fixture))));
+        alerts.extend(found.into_iter().map(|alert| AlertChange::of(record, alert.with_sport_of(fixture))));
     }
     if let Some(record) = in_play
         && !is_anyone_on_duty

@@ -232,7 +232,7 @@ impl QuietWatcher<'_> {
             }
             let mut alert = spell.alert(text).with("source", source.code.as_str());
             if let Some(fixture) = &record_state.published {
-                alert = alert.in_sport(fixture);
+                alert = alert.with_sport_of(fixture);
             }
             if let Some(next) = next {
                 let mut offer = json!({"type": "take_over", "record": record, "source": next, "groups": groups});

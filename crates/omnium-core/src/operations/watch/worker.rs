@@ -83,7 +83,7 @@ impl Beat {
     }
 
     /// Says what is wrong with a worker that is not alive.
-    pub fn trouble(&self) -> String {
+    pub fn describe_failure(&self) -> String {
         let node = self.node.as_deref().unwrap_or_default();
         match (self.beat, &self.error) {
             (None, _) => "no server has run it".to_owned(),
@@ -96,7 +96,8 @@ impl Beat {
     /// Opens or ends the alert that the worker is silent. Returns `None` to leave the alert as it is: a server that has
     /// watched for less than `worker_after` opens none, so that a worker which is starting has time to beat.
     pub fn review(&self, settings: &Settings, watching_since: Timestamp, now: Timestamp) -> Option<AlertChange> {
-        let text = format!("the worker {}, which {}, is silent: {}", self.name, self.name.job(), self.trouble());
+        let text =
+            format!("the worker {}, which {}, is silent: {}", self.name, self.name.job(), self.describe_failure());
         let alert = Alert::new(AlertKind::WorkerSilent, text, self.beat.unwrap_or(watching_since));
         let change = AlertChange::of(format!("worker/{}", self.name), alert);
         let since = self.beat.map_or(watching_since, |beat| beat.max(watching_since));

@@ -54,7 +54,7 @@ pub(crate) struct FixtureDerivation<'a> {
     /// The name of the event that [`super::event_to_ask`] gives, or `Null`.
     pub event_name: &'a Value,
     /// Whether the fixture's sides follow the fixtures that feed it, although it has started.
-    pub follows_anyway: bool,
+    pub follows_after_start: bool,
 }
 
 fn rules<'a>(settings: &'a Settings, resolution: &Resolution) -> Option<Result<Cow<'a, Rules>, InputError>> {
@@ -81,8 +81,8 @@ impl FixtureDerivation<'_> {
         let mut findings = Findings::default();
         let sides = self.sides(state, record_state, resolution, &mut findings)?;
         let format = format::of_event(self.settings, record_state, resolution, self.event_name);
-        let has_new_sides = super::state(record_state, BuiltinField::Sides, sides, self.seq);
-        let has_new_format = super::state(record_state, BuiltinField::Format, format, self.seq);
+        let has_new_sides = super::set_derived_value(record_state, BuiltinField::Sides, sides, self.seq);
+        let has_new_format = super::set_derived_value(record_state, BuiltinField::Format, format, self.seq);
         if has_new_sides || has_new_format {
             *resolution = Resolution::of(self.settings, Kind::Fixture, record_state);
         }
@@ -130,7 +130,7 @@ impl FixtureDerivation<'_> {
         ];
         let mut has_changed = false;
         for (field, value) in values {
-            has_changed |= super::state(record_state, field, value, self.seq);
+            has_changed |= super::set_derived_value(record_state, field, value, self.seq);
         }
         if has_changed {
             *resolution = Resolution::of(self.settings, Kind::Fixture, record_state);
@@ -150,11 +150,11 @@ impl FixtureDerivation<'_> {
         let actions = resolution.winners.get(&BuiltinField::Actions.into())?;
         let start = FoldStart::of(self.settings, &actions.source, &|field| resolution.value(&field.into()))?.ok()?;
         let mut play = start.play(record_state);
-        play.take_all(start.sport, keyed_list::rows(&actions.value)).ok()?;
+        play.apply_all(start.sport, keyed_list::rows(&actions.value)).ok()?;
         if !play.has_started() {
             return None;
         }
-        let mut play_result = play.account(start.sport).ok()?;
+        let mut play_result = play.result(start.sport).ok()?;
         *rules = Cow::Owned(play.rules(start.sport).ok()?);
         play_result.result = places::apply_hand_marks(play_result.result, record_state, rules.measured().is_some());
         if !play_result.violations.is_empty() {

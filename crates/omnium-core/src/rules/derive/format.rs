@@ -10,9 +10,9 @@ use crate::settings::Settings;
 use crate::state::record_state::RecordState;
 
 /// The event whose name may tell a fixture's format. Returns `None` if no format of the sport is told by a name.
-pub(crate) fn event_to_ask(settings: &Settings, resolution: &Resolution) -> Option<RecordRef> {
+pub(crate) fn event_for_format(settings: &Settings, resolution: &Resolution) -> Option<RecordRef> {
     let sport = settings.sports.get(resolution.value(&BuiltinField::Sport.into()).as_str()?)?;
-    if !sport.has_words() {
+    if !sport.has_format_words() {
         return None;
     }
     RecordRef::in_value(Kind::Event, resolution.value(&BuiltinField::Event.into()))
@@ -32,7 +32,7 @@ pub(crate) fn of_event(
     let format = resolve::stated_value(record_state, resolution, BuiltinField::Format);
     let result = resolve::stated_value(record_state, resolution, BuiltinField::Result);
     let name_with = |event: &Value| {
-        let choice = sport.choice(&|field| match field {
+        let choice = sport.format_choice(&|field| match field {
             BuiltinField::Format => &format,
             BuiltinField::Result => &result,
             BuiltinField::Event => event,

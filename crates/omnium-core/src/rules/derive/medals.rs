@@ -62,7 +62,7 @@ pub(crate) fn award(fixture: &Published) -> Option<(RecordRef, Vec<(Id, Medal)>)
 /// Derives the medals of each of `events` from its fixtures. An event whose fixtures give none has `None`.
 pub(crate) fn medals_of(state: &mut dyn State, events: &[RecordRef]) -> StoreResult<Vec<Option<Value>>> {
     let awarding = state.indexed(&events.iter().map(IndexKey::awarding).collect::<Vec<_>>())?;
-    let fixtures: BTreeMap<_, _> = state.those_published(awarding.concat())?.into_iter().collect();
+    let fixtures: BTreeMap<_, _> = state.filter_published(awarding.concat())?.into_iter().collect();
     Ok(awarding
         .iter()
         .map(|own| event_medals(own.iter().filter_map(|record| fixtures.get(record).map(AsRef::as_ref))))

@@ -11,7 +11,7 @@ mod tie;
 use serde_json::Value;
 
 pub(crate) use self::fixture::{Findings, FixtureDerivation};
-pub(crate) use self::format::event_to_ask;
+pub(crate) use self::format::event_for_format;
 pub(crate) use self::medals::{
     award, event_of_won_key, medal_count, medal_total, medals_given, medals_in, medals_of, medals_won, tally, won_key,
 };
@@ -23,7 +23,12 @@ use crate::model::id::SourceCode;
 use crate::state::record_state::RecordState;
 
 /// Sets what `derived` says about a field; `None` makes it say nothing. Returns whether that is a change.
-pub(crate) fn state(record_state: &mut RecordState, field: BuiltinField, value: Option<Value>, seq: Seq) -> bool {
+pub(crate) fn set_derived_value(
+    record_state: &mut RecordState,
+    field: BuiltinField,
+    value: Option<Value>,
+    seq: Seq,
+) -> bool {
     let source = SourceCode::derived();
     let field = field.into();
     let Some(value) = value else {
@@ -38,6 +43,6 @@ pub(crate) fn state(record_state: &mut RecordState, field: BuiltinField, value: 
 }
 
 /// What `derived` says about a field.
-pub(crate) fn source_values(record_state: &RecordState, field: BuiltinField) -> Option<&Value> {
+pub(crate) fn derived_value(record_state: &RecordState, field: BuiltinField) -> Option<&Value> {
     record_state.sources.get(&SourceCode::derived())?.get(&field.into())
 }

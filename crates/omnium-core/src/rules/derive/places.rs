@@ -35,7 +35,7 @@ pub(crate) fn fixtures_of_stage(
     stage: &str,
 ) -> StoreResult<Vec<(RecordRef, Arc<Published>)>> {
     let all = state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(event)])?;
-    let mut fixtures = state.those_published(all)?;
+    let mut fixtures = state.filter_published(all)?;
     fixtures.retain(|(_, fixture)| stage_of(fixture).as_deref() == Some(stage));
     let ids: HashSet<String> = fixtures.iter().map(|(record, _)| record.id.to_string()).collect();
     fixtures.retain(|(_, one)| {
@@ -55,7 +55,7 @@ pub(crate) fn placings(
     let fixtures = match (origin, event) {
         (Origin::Fixture(record), _) => {
             let canonical_id = identity::canonical_id(state, record)?;
-            state.those_published(vec![canonical_id])?
+            state.filter_published(vec![canonical_id])?
         }
         (Origin::Stage(name), Some(event)) => fixtures_of_stage(state, event, name)?,
         (Origin::Stage(_), None) => Vec::new(),

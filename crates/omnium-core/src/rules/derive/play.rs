@@ -29,7 +29,8 @@ impl<'a> FoldStart<'a> {
         let has_own_keys = settings.source(source.as_str()).is_ok_and(|source| source.own_keys);
         let lineup = Lineup::of(fixture(BuiltinField::Sides));
         let lineup = if has_own_keys { lineup.without_members() } else { lineup };
-        let choice = sport.choice(&|field| if field == BuiltinField::Result { &Value::Null } else { fixture(field) });
+        let choice =
+            sport.format_choice(&|field| if field == BuiltinField::Result { &Value::Null } else { fixture(field) });
         Some(choice.map(|choice| Self { sport, fresh: Play::new(sport, choice, lineup) }))
     }
 

@@ -132,10 +132,10 @@ impl FixtureDerivation<'_> {
     fn competitor_at_start<'a>(&self, record_state: &'a RecordState, place: &Place) -> Option<&'a str> {
         let status = self.before.published.as_ref()?.status()?;
         let has_started = matches!(status, Status::Live | Status::Interrupted | Status::Finished | Status::Abandoned);
-        if !has_started || self.follows_anyway {
+        if !has_started || self.follows_after_start {
             return None;
         }
-        let sides = super::source_values(record_state, BuiltinField::Sides)?;
+        let sides = super::derived_value(record_state, BuiltinField::Sides)?;
         SideRow::all(sides).find(|side| Place::of(side.0).as_ref() == Some(place))?.competitor()
     }
 }

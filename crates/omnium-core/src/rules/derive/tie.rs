@@ -28,7 +28,7 @@ pub(crate) fn result_of_rubbers(
 ) -> StoreResult<Option<PlayResult>> {
     let naming = state.with_any_index_key(Kind::Fixture, &[IndexKey::naming(tie)])?;
     let mut rubbers = Vec::new();
-    for (_, rubber) in state.those_published(naming)? {
+    for (_, rubber) in state.filter_published(naming)? {
         if rubber.text(BuiltinField::Parent) != Some(tie.id.as_str()) {
             continue;
         }
@@ -43,7 +43,7 @@ pub(crate) fn result_of_rubbers(
         }
         rubbers.push(Rubber { status, winner });
     }
-    Ok(tie::account(sides, rules.rubbers, &rubbers))
+    Ok(tie::result_of(sides, rules.rubbers, &rubbers))
 }
 
 /// Finds which of the two teams a rubber's winner plays for. The first of these signs that fits just one team decides:

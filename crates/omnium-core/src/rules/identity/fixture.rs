@@ -34,7 +34,7 @@ pub(crate) struct Candidate {
     /// Whether the two are close in time and have the same competitors.
     pub fits: bool,
     /// The links that follow if the candidate fits, each from a source's competitor to a stored one.
-    pub bears_out: Vec<(RecordRef, RecordRef)>,
+    pub implied_links: Vec<(RecordRef, RecordRef)>,
     /// The competitors that have no counterpart: first those of the source's fixture, then those of the stored one.
     pub unmatched: (Vec<RecordRef>, Vec<RecordRef>),
 }
@@ -115,7 +115,7 @@ fn compare(
         record,
         gap,
         fits: is_same && gap <= MAX_CLOSE_GAP && (sports.is_some() || bears_out.is_empty()),
-        bears_out,
+        implied_links: bears_out,
         unmatched,
     })
 }
@@ -128,7 +128,7 @@ pub(crate) fn candidates(
     options: &NameOptions,
 ) -> StoreResult<Vec<Candidate>> {
     let record_state = state.record_state(record)?;
-    let (Some(key), Some(source_values)) = (&record_state.key, record_state.said_by_owner()) else {
+    let (Some(key), Some(source_values)) = (&record_state.key, record_state.key_source_values()) else {
         return Ok(Vec::new());
     };
     let values = Published {
@@ -142,7 +142,8 @@ pub(crate) fn candidates(
             || record_state.identity == Some(Identity::Own)
             || record_state.sources.len() > 1;
         let has_name = record_state.own_name().is_some_and(|name| {
-            record_state.stated(BuiltinField::Name).is_string() || !name.contains(|c: char| c.is_ascii_digit())
+            record_state.key_source_value(BuiltinField::Name).is_string()
+                || !name.contains(|c: char| c.is_ascii_digit())
         });
         competitors.push(Competitor { record: super::canonical_id(state, &competitor)?, is_linked, has_name });
     }
@@ -173,12 +174,12 @@ pub(crate) fn candidates(
 
 /// Picks the only candidate that fits. Of several that fit, it picks one that is much nearer in time than any other,
 /// and needs no new link between competitors.
-pub(crate) fn certain(candidates: &[Candidate]) -> Option<&Candidate> {
+pub(crate) fn certain_match(candidates: &[Candidate]) -> Option<&Candidate> {
     let mut fitting: Vec<&Candidate> = candidates.iter().filter(|candidate| candidate.fits).collect();
     fitting.sort_by_key(|candidate| candidate.gap);
     match fitting[..] {
         [only] => Some(only),
-        [best, next, ..] if best.bears_out.is_empty() && best.gap * 3 < next.gap => Some(best),
+        [best, next, ..] if best.implied_links.is_empty() && best.gap * 3 < next.gap => Some(best),
         _ => None,
     }
 }

@@ -23,7 +23,7 @@ impl RecordState {
     }
 
     /// Whether it is not yet known which record this id stands for.
-    pub(crate) fn is_unsettled(&self) -> bool {
+    pub(crate) fn has_undecided_identity(&self) -> bool {
         matches!(self.identity, Some(Identity::Undecided | Identity::Waiting))
     }
 }
@@ -37,7 +37,7 @@ pub fn canonical_id(state: &mut dyn State, record: &RecordRef) -> StoreResult<Re
 }
 
 /// Whether what a source says under this id waits for a person, on its own account or for a record that it names.
-pub(crate) fn waits(state: &mut dyn State, record: &RecordRef, source: &SourceCode) -> StoreResult<bool> {
+pub(crate) fn waits_for_link(state: &mut dyn State, record: &RecordRef, source: &SourceCode) -> StoreResult<bool> {
     let record_state = state.record_state(record)?;
     let named = record_state
         .own_sources
@@ -45,5 +45,6 @@ pub(crate) fn waits(state: &mut dyn State, record: &RecordRef, source: &SourceCo
         .and_then(|all| all.get(source))
         .map(source_references::in_source_values)
         .unwrap_or_default();
-    Ok(record_state.is_unsettled() || state.record_states(&named)?.iter().any(|named| named.is_unsettled()))
+    Ok(record_state.has_undecided_identity()
+        || state.record_states(&named)?.iter().any(|named| named.has_undecided_identity()))
 }

@@ -33,18 +33,18 @@ pub(crate) struct Candidate {
 
 impl RecordState {
     /// The values of the source whose own key this id was made from, unless that source has withdrawn them all.
-    pub(crate) fn said_by_owner(&self) -> Option<&SourceValues> {
+    pub(crate) fn key_source_values(&self) -> Option<&SourceValues> {
         self.own_sources().get(&self.key.as_ref()?.source).filter(|source_values| !source_values.is_gone)
     }
 
     /// What the source that owns the key says about a field, or `Null`.
-    pub(crate) fn stated(&self, field: BuiltinField) -> &Value {
-        self.said_by_owner().and_then(|source_values| source_values.get(&field.into())).unwrap_or(&Value::Null)
+    pub(crate) fn key_source_value(&self, field: BuiltinField) -> &Value {
+        self.key_source_values().and_then(|source_values| source_values.get(&field.into())).unwrap_or(&Value::Null)
     }
 
     /// The name that the key's source gives, or else the key itself, since many sources' keys are names.
     pub(crate) fn own_name(&self) -> Option<&str> {
-        self.stated(BuiltinField::Name).as_str().or(self.key.as_ref().map(|key| key.text.as_str()))
+        self.key_source_value(BuiltinField::Name).as_str().or(self.key.as_ref().map(|key| key.text.as_str()))
     }
 
     /// Every name by which any source knows the record.
@@ -76,7 +76,7 @@ impl RecordState {
 /// org that the source's one is linked to.
 fn contradicts(record_state: &RecordState, org: Option<&Id>, stored: &Published) -> bool {
     let differ = |field, fold: fn(&str) -> String| {
-        record_state.stated(field).as_str().zip(stored.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
+        record_state.key_source_value(field).as_str().zip(stored.text(field)).is_some_and(|(a, b)| fold(a) != fold(b))
     };
     // `W`, `women` and `female` are the same gender.
     let gender = |text: &str| text.to_lowercase().replacen("mix", "x", 1).replace('w', "f").chars().take(1).collect();
@@ -132,7 +132,7 @@ pub(crate) fn candidates(
         }]);
     }
 
-    let stated_org = RecordRef::in_value(Kind::Org, record_state.stated(BuiltinField::Org));
+    let stated_org = RecordRef::in_value(Kind::Org, record_state.key_source_value(BuiltinField::Org));
     let org = stated_org.as_ref().map(|org| state.record_state(org)).transpose()?;
     let org = org.as_ref().and_then(|org| if let Some(Identity::Linked(id)) = &org.identity { Some(id) } else { None });
     let found: Vec<RecordRef> = found.into_iter().collect();

@@ -55,7 +55,7 @@ pub struct Suggestion {
 impl RecordState {
     /// Why a person should review the record's identity, if they should. A fixture that is plainly new needs no review.
     pub(crate) fn review_state(&self, kind: Kind) -> Option<ReviewState> {
-        self.said_by_owner()?;
+        self.key_source_values()?;
         match self.identity.as_ref()? {
             Identity::Waiting => Some(ReviewState::Waiting),
             Identity::New if kind != Kind::Fixture && self.aliases.is_empty() => Some(ReviewState::Placeholder),
@@ -67,8 +67,9 @@ impl RecordState {
 /// The name to show for a record. A fixture's name is made of its competitors' names and its time.
 fn name_of(state: &mut dyn State, record: &RecordRef) -> StoreResult<String> {
     let record_state = state.record_state(record)?;
-    let value =
-        |field| record_state.published.as_ref().map_or(record_state.stated(field), |published| published.get(field));
+    let value = |field| {
+        record_state.published.as_ref().map_or(record_state.key_source_value(field), |published| published.get(field))
+    };
     if record.kind != Kind::Fixture {
         return Ok(value(BuiltinField::Name)
             .as_str()

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use super::{challenged_fields, versioned};
+use super::{challenged_fields, versioned_fields};
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field, Status};
 use crate::model::id::{Kind, SourceCode};
@@ -85,11 +85,11 @@ impl SourceConfirmation<'_> {
         let barred = record_state.official_state.barred.get(source);
         let counts = |value: &Value| barred.is_none_or(|barred| !barred.contains(&exact_fingerprint(&field, value)));
         let ranking = self.resolution.ranking(&field);
-        let (entry, value) = resolve::voice_of(record_state, source, &field, ranking)?;
+        let (entry, value) = resolve::highest_entry_of(record_state, source, &field, ranking)?;
         let Some(siblings) = &source_values.siblings else {
             return if counts(&value) { Some(ConfirmedValue { value, by: Vec::new() }) } else { None };
         };
-        let combined = resolve::siblings_of(record_state, &entry, &field, ranking)?;
+        let combined = resolve::combine_entry_siblings(record_state, &entry, &field, ranking)?;
         let by: Vec<SiblingName> =
             siblings.confirming_siblings(&field, &combined, &counts).into_iter().cloned().collect();
         if by.is_empty() { None } else { Some(ConfirmedValue { value, by }) }
@@ -150,7 +150,7 @@ impl SourceConfirmation<'_> {
         let ours = self.resolution.value(&field);
 
         let covers = || compare::competitors(ours).is_subset(&compare::competitors(&theirs));
-        self.is_over() && self.record_state.hidden.is_none() && covers() && compare::bears_out(&field, &theirs, ours)
+        self.is_over() && self.record_state.hidden.is_none() && covers() && compare::confirms(&field, &theirs, ours)
     }
 
     /// Whether a source confirms a result that wins, differs from the locked one, and may replace it.
@@ -166,7 +166,7 @@ impl SourceConfirmation<'_> {
             .record_state
             .overrides
             .keys()
-            .any(|path| versioned(self.kind).iter().any(|known| path.field.is(*known)));
+            .any(|path| versioned_fields(self.kind).iter().any(|known| path.field.is(*known)));
         wins && self.is_over()
             && !lock.protested
             && !is_edited

@@ -21,7 +21,7 @@ use crate::state::official::{Edits, FrozenValue, Lock, OfficialState};
 use crate::state::record_state::RecordState;
 
 /// The fields whose changes `version` counts.
-pub(crate) fn versioned(kind: Kind) -> &'static [BuiltinField] {
+pub(crate) fn versioned_fields(kind: Kind) -> &'static [BuiltinField] {
     match kind {
         Kind::Fixture => &[BuiltinField::Status, BuiltinField::Result, BuiltinField::Outcome],
         Kind::Event => &[BuiltinField::Medals],
@@ -31,7 +31,11 @@ pub(crate) fn versioned(kind: Kind) -> &'static [BuiltinField] {
 
 /// The fields of the result itself.
 pub(crate) fn result_fields(kind: Kind) -> impl Iterator<Item = Field> {
-    versioned(kind).iter().copied().chain((kind == Kind::Fixture).then_some(BuiltinField::Actions)).map(Field::from)
+    versioned_fields(kind)
+        .iter()
+        .copied()
+        .chain((kind == Kind::Fixture).then_some(BuiltinField::Actions))
+        .map(Field::from)
 }
 
 /// The fields that decide which files show a result, and what it counts for.
@@ -53,7 +57,7 @@ fn context_fields(kind: Kind) -> impl Iterator<Item = Field> {
 }
 
 /// The fields that an official result freezes.
-pub(crate) fn lockable(kind: Kind) -> impl Iterator<Item = Field> {
+pub(crate) fn lockable_fields(kind: Kind) -> impl Iterator<Item = Field> {
     result_fields(kind).chain(context_fields(kind))
 }
 
@@ -62,7 +66,7 @@ pub(crate) fn lockable(kind: Kind) -> impl Iterator<Item = Field> {
 pub(crate) fn is_lockable(kind: Kind, path: &Path) -> bool {
     let is_free_member =
         path.field.is(BuiltinField::Sides) && matches!(path.member.as_deref(), Some("bib" | "members" | "label"));
-    !is_free_member && lockable(kind).any(|lockable| lockable == path.field)
+    !is_free_member && lockable_fields(kind).any(|lockable| lockable == path.field)
 }
 
 /// The record's lock, with each field that it has yet to freeze frozen as it is published.
@@ -143,7 +147,7 @@ pub(crate) fn value_of<'a>(
 pub(crate) fn challenged_fields(kind: Kind, record_state: &RecordState, resolution: &Resolution) -> Vec<Field> {
     let Some(lock) = &record_state.official_state.lock else { return Vec::new() };
     let is_locked = |field: &Field| lock_on(kind, &record_state.official_state, field).is_some();
-    lockable(kind)
+    lockable_fields(kind)
         .filter(|field| {
             is_locked(field)
                 && fill::compare_with_lock(lock, &record_state.sources, field, resolution) == LockComparison::Differs
@@ -166,8 +170,12 @@ fn result_status(kind: Kind, official_state: &OfficialState, resolution: &Resolu
 }
 
 /// The result status, version and correction flag that a fixture or an event publishes. Other records have none.
-pub(crate) fn marks(kind: Kind, official_state: &OfficialState, resolution: &Resolution) -> Option<ResultVersion> {
-    if versioned(kind).is_empty() {
+pub(crate) fn result_version(
+    kind: Kind,
+    official_state: &OfficialState,
+    resolution: &Resolution,
+) -> Option<ResultVersion> {
+    if versioned_fields(kind).is_empty() {
         return None;
     }
     Some(ResultVersion {

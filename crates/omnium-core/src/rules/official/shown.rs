@@ -28,7 +28,7 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Stor
     let mut found = Vec::new();
     let naming = state.indexed(&[IndexKey::naming(record)])?.concat();
     let (participants, results): (Vec<_>, Vec<_>) = naming.into_iter().partition(|one| one.kind == Kind::Participant);
-    for (result, published) in state.those_published(results)? {
+    for (result, published) in state.filter_published(results)? {
         let is_shown = result.kind == Kind::Fixture || is_named_by_medals(&published, record);
         if published.is_locked() && is_shown {
             found.push(result);
@@ -39,7 +39,7 @@ pub(crate) fn results_showing(state: &mut dyn State, record: &RecordRef) -> Stor
     let naming = state.indexed(&participants.iter().map(IndexKey::naming).collect::<Vec<_>>())?;
     state.published(&naming.concat())?;
     for (participant, results) in participants.iter().zip(naming) {
-        for (result, published) in state.those_published(results)? {
+        for (result, published) in state.filter_published(results)? {
             let is_shown = match result.kind {
                 Kind::Fixture => record.kind == Kind::Org && published.competitors().any(|one| one == *participant),
                 _ => medal_rows_of(&published, participant)
@@ -63,5 +63,5 @@ fn medal_rows_of<'a>(event: &'a Published, competitor: &'a RecordRef) -> impl It
 fn is_named_by_medals(event: &Published, record: &RecordRef) -> bool {
     let rows = event.rows(BuiltinField::Medals).iter();
     let named = rows.flat_map(|row| record::competitor(row).into_iter().chain(record::members(&row["members"])));
-    named.chain(event.frozen_affiliations.named()).any(|named| named == *record)
+    named.chain(event.frozen_affiliations.referenced_records()).any(|named| named == *record)
 }

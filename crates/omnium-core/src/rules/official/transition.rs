@@ -6,7 +6,9 @@ use serde_json::{Map, Value};
 
 use super::confirmation::{SourceConfirmation, result_fingerprints};
 use super::fill::LockComparison;
-use super::{challenged_fields, context_fields, fill, lockable, result_fields, value_of, versioned, whole_lock};
+use super::{
+    challenged_fields, context_fields, fill, lockable_fields, result_fields, value_of, versioned_fields, whole_lock,
+};
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field};
 use crate::model::id::{Id, Kind, RecordRef, SourceCode};
@@ -50,8 +52,8 @@ struct NewCorrection {
 impl ResultTransition<'_> {
     /// Carries out what a person asked for, if anything, then what trusted sources say, and counts the version. An
     /// edit's overrides and a record's hiding must be in the record state already.
-    pub fn take(&self, record_state: &mut RecordState, asked: Option<(ResultAction, Attribution)>) {
-        if versioned(self.kind).is_empty() {
+    pub fn apply(&self, record_state: &mut RecordState, asked: Option<(ResultAction, Attribution)>) {
+        if versioned_fields(self.kind).is_empty() {
             return;
         }
         let had_valid_request = self.has_valid_approval_request(record_state);
@@ -100,7 +102,7 @@ impl ResultTransition<'_> {
     }
 
     /// Stops `sources` from confirming the results that they hold now.
-    pub fn bar(kind: Kind, record_state: &mut RecordState, sources: &[SourceCode]) {
+    pub fn bar_confirmations(kind: Kind, record_state: &mut RecordState, sources: &[SourceCode]) {
         for source in sources {
             let fingerprints = result_fingerprints(kind, record_state, source);
             if !fingerprints.is_empty() {
@@ -171,7 +173,7 @@ impl ResultTransition<'_> {
     /// whether it filled any gap.
     fn fill_gaps(&self, lock: &mut Lock, sources: &BTreeMap<SourceCode, SourceValues>) -> bool {
         let mut has_filled = false;
-        for field in lockable(self.kind) {
+        for field in lockable_fields(self.kind) {
             match fill::compare_with_lock(lock, sources, &field, self.resolution) {
                 LockComparison::Same => {}
                 LockComparison::Fills(value) => {
@@ -261,7 +263,7 @@ impl ResultTransition<'_> {
                     frozen_affiliations: frozen,
                     confirmed_by,
                 };
-                for field in lockable(self.kind) {
+                for field in lockable_fields(self.kind) {
                     lock.freeze(&field, self.resolution);
                 }
                 record_state.official_state.lock = Some(lock);
@@ -273,7 +275,7 @@ impl ResultTransition<'_> {
         match result_action {
             ResultAction::Reopen => {
                 record_state.official_state.barred.clear();
-                Self::bar(self.kind, record_state, &self.settings.source_codes());
+                Self::bar_confirmations(self.kind, record_state, &self.settings.source_codes());
                 return Some(NewCorrection { kind: CorrectionType::Reopened, ..new_correction });
             }
             ResultAction::Accept => {
@@ -343,7 +345,7 @@ impl ResultTransition<'_> {
         let is_official =
             |record_state: &RecordState| record_state.official_state.lock.as_ref().is_some_and(|lock| !lock.protested);
         let became_official = is_official(record_state) && !is_official(self.before);
-        let mut fields = versioned(self.kind).iter().map(|known| Field::from(*known));
+        let mut fields = versioned_fields(self.kind).iter().map(|known| Field::from(*known));
         let has_changed =
             fields.any(|field| !keyed_list::same(&field, self.old_value(&field), self.value(record_state, &field)));
         let has_begun = record_state.official_state.version > 0

@@ -50,7 +50,7 @@ impl RecordReview<'_> {
     /// The disagreement of one source with the published value of a field, if it has one.
     fn of_source(&self, field: &Field, winner: &Winner, source: &SourceCode) -> Option<Disagreement> {
         let ranking = self.resolution.ranking(field);
-        let (entry, theirs) = resolve::voice_of(self.record_state, source, field, ranking)?;
+        let (entry, theirs) = resolve::highest_entry_of(self.record_state, source, field, ranking)?;
         let ours = self.published.value(field);
         // A winner that differs from a locked value is a challenge, which has an alert of its own.
         let is_challenger = winner.source == *source && !keyed_list::same(field, &winner.value, ours);
@@ -83,8 +83,8 @@ impl RecordReview<'_> {
     fn of_siblings(&self, field: &Field, source: &SourceCode) -> Option<Vec<Disagreement>> {
         let siblings = self.record_state.sources.get(source)?.siblings.as_ref()?;
         let ranking = self.resolution.ranking(field);
-        let (entry, _) = resolve::voice_of(self.record_state, source, field, ranking)?;
-        let combined = resolve::siblings_of(self.record_state, &entry, field, ranking)?;
+        let (entry, _) = resolve::highest_entry_of(self.record_state, source, field, ranking)?;
+        let combined = resolve::combine_entry_siblings(self.record_state, &entry, field, ranking)?;
         let ours = self.published.value(field);
         let differs = |sibling: &Sibling, own: &Value, value: &Value| {
             !siblings::adds_up(field, own, value)
@@ -93,7 +93,7 @@ impl RecordReview<'_> {
         };
         // A page that has dropped the fixture still counts while its last score is shown under another page's status.
         let result_holder = if field.is(BuiltinField::Status) {
-            resolve::siblings_of(self.record_state, &entry, &BuiltinField::Result.into(), ranking)
+            resolve::combine_entry_siblings(self.record_state, &entry, &BuiltinField::Result.into(), ranking)
                 .and_then(|result| siblings.all.get_key_value(result.holder))
         } else {
             None

@@ -69,7 +69,7 @@ fn is_ordinary_play(settings: &Settings, record_state: &RecordState, resolution:
     }
     let scores: Vec<&str> = ResultRow::all(result).filter_map(ResultRow::score).collect();
     let rules = settings.sports.rules(&|field| resolution.value(&field.into())).and_then(Result::ok);
-    let Some(sets) = rules.and_then(|rules| rules.most_sets()) else { return scores.is_empty() };
+    let Some(sets) = rules.and_then(|rules| rules.max_sets()) else { return scores.is_empty() };
     scores.is_empty() || scores.iter().any(|score| score.parse::<u32>().map_or(true, |count| count > sets))
 }
 
@@ -80,10 +80,10 @@ pub(super) fn note_changes(
     resolution: &Resolution,
     trigger: Trigger<'_>,
 ) {
-    let Some(source) = trigger.speaker.filter(|source| trigger.before.sources.contains_key(source)) else { return };
+    let Some(source) = trigger.source.filter(|source| trigger.before.sources.contains_key(source)) else { return };
     for field in WATCHED_FIELDS.map(Field::from) {
         let ranking = resolution.ranking(&field);
-        let value_in = |state: &RecordState| Some(resolve::voice_of(state, source, &field, ranking)?.1);
+        let value_in = |state: &RecordState| Some(resolve::highest_entry_of(state, source, &field, ranking)?.1);
         let old = value_in(trigger.before);
         let new = value_in(record_state);
         let has_history = record_state.recent_values.get(source).is_some_and(|fields| fields.contains_key(&field));

@@ -38,7 +38,7 @@ fn brief(value: &Value) -> String {
 pub(crate) struct Trigger<'a> {
     pub before: &'a RecordState,
     /// The source whose rows or actions made the change, or `None` if a person made it.
-    pub speaker: Option<&'a SourceCode>,
+    pub source: Option<&'a SourceCode>,
     pub now: Timestamp,
 }
 
@@ -59,7 +59,7 @@ pub(crate) fn review(
     let mut restarted = Vec::new();
     if record_state.checkpoint.is_none() {
         let mut scoring = std::mem::take(&mut record_state.scoring);
-        scoring.review(record_state.own_sources());
+        scoring.forget_changed_actions(record_state.own_sources());
         record_state.scoring = scoring;
     }
     if let Some(published) = &record_state.published {
@@ -81,7 +81,7 @@ pub(crate) fn review(
         }
         found.extend(findings.0);
         for record_alert in found.values_mut() {
-            record_alert.alert = record_alert.alert.clone().in_sport(published);
+            record_alert.alert = record_alert.alert.clone().with_sport_of(published);
         }
     }
     if let Some(key) = &record_state.key

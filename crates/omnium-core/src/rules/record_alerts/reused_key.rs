@@ -51,7 +51,7 @@ pub(super) fn record_alert(
             json!(competitors(record_state.own_sources().get(&source)?)) == *open.alert.details.get("was")?;
         return if are_back { None } else { Some((CAUSE.to_owned(), open.clone())) };
     }
-    let source = trigger.speaker?;
+    let source = trigger.source?;
     let old_competitors =
         replaced_competitors(trigger.before.own_sources().get(source)?, record_state.own_sources().get(source)?)?;
     let text = format!(

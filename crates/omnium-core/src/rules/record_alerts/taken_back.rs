@@ -30,7 +30,7 @@ pub(super) fn record_alert(
         Kind::Fixture | Kind::Participant => return None,
     };
     let first_source = open.and_then(|details| details.get("source")?.as_str());
-    let source = match trigger.speaker {
+    let source = match trigger.source {
         Some(speaker) if was != *earlier => speaker.as_str(),
         _ => first_source?,
     };
@@ -43,7 +43,7 @@ pub(super) fn record_alert(
 /// The medals that an event has lost, as rows and in words. `earlier` is the rows that the open alert has.
 fn of_event(earlier: &Value, record_state: &RecordState, trigger: Trigger<'_>) -> Option<(Value, String)> {
     let mut lost = derive::medals_in(earlier);
-    if trigger.speaker.is_some() {
+    if trigger.source.is_some() {
         lost.extend(derive::medals_in(trigger.before.published_value(BuiltinField::Medals)));
     }
     let current = derive::medals_in(record_state.published_value(BuiltinField::Medals));
@@ -66,7 +66,7 @@ fn of_org(
         |other: &Value| Medal::ALL.iter().any(|medal| medal_count(tally, medal) < medal_count(other, medal));
     let last = trigger.before.published_value(BuiltinField::Tally);
     let stated = |record_state: &RecordState| {
-        record_state.sources.get(trigger.speaker?)?.get(&BuiltinField::Tally.into()).cloned()
+        record_state.sources.get(trigger.source?)?.get(&BuiltinField::Tally.into()).cloned()
     };
     let is_counted =
         resolution.winners.get(&BuiltinField::Tally.into()).is_none_or(|winner| winner.source.is_derived());

@@ -91,7 +91,7 @@ impl SourceValues {
         repeat_ranges: &BTreeMap<Digest, Vec<RepeatRange>>,
         seq: Seq,
     ) {
-        let live_claims = Claim::still_standing(claims.clone());
+        let live_claims = Claim::without_withdrawn(claims.clone());
         let mut occurrences: Vec<(ClaimOrder, &Claim)> = Vec::new();
         for claim in &live_claims {
             for repeat_range in repeat_ranges.get(&claim.id).into_iter().flatten().chain([&claim.repeat_range()]) {
@@ -113,7 +113,7 @@ impl SourceValues {
         self.siblings = Some(Box::new(siblings.clone()));
         self.refold(claims, seq);
         self.follow_siblings(&siblings, siblings.last_change(), seq);
-        self.keep_what_came_back(&earlier);
+        self.restore_unchanged_since(&earlier);
     }
 
     /// The value that one input or page states, if the source has siblings, and else the source's own.

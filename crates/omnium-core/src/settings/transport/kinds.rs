@@ -96,7 +96,7 @@ fn checked_text(
 ) -> Result<String, SettingsError> {
     let text = node.text()?;
     if text.is_empty() || !text.bytes().all(is_allowed) {
-        return Err(node.wrong(format!("this is not {what}"), format!("write it like \"{example}\"")));
+        return Err(node.invalid(format!("this is not {what}"), format!("write it like \"{example}\"")));
     }
     Ok(text.to_owned())
 }
@@ -105,13 +105,13 @@ fn checked_text(
 fn decoded(node: &Node<'_>, part: &str) -> Result<String, SettingsError> {
     match percent_decode_str(part).decode_utf8() {
         Ok(text) if !text.contains(char::is_control) => Ok(text.into_owned()),
-        _ => Err(node.wrong("the URL holds a character that no name can", "write '%' as %25")),
+        _ => Err(node.invalid("the URL holds a character that no name can", "write '%' as %25")),
     }
 }
 
 fn refuse_query_and_fragment(node: &Node<'_>, url: &Url) -> Result<(), SettingsError> {
     if url.query().is_some() || url.fragment().is_some() {
-        return Err(node.wrong("a folder's URL cannot hold '?' or '#'", "write them as %3F and %23"));
+        return Err(node.invalid("a folder's URL cannot hold '?' or '#'", "write them as %3F and %23"));
     }
     Ok(())
 }
@@ -121,7 +121,7 @@ pub(super) fn folder(_: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<Transpo
     let has_slashes = node.text()?.get(..7).is_some_and(|start| start.eq_ignore_ascii_case("file://"));
     match url.to_file_path() {
         Ok(path) if has_slashes => Ok(TransportKind::Folder(path)),
-        _ => Err(node.wrong("this is not the URL of a folder on this host", URL_HINT)),
+        _ => Err(node.invalid("this is not the URL of a folder on this host", URL_HINT)),
     }
 }
 
@@ -132,17 +132,17 @@ pub(super) fn s3(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result<T
         Some(name) if is_name(name) && url.port().is_none() && url.username().is_empty() => name,
         _ => {
             let hint = "write it like s3://BUCKET/PREFIX, and give any host in endpoint";
-            return Err(node.wrong("this is not the URL of a bucket", hint));
+            return Err(node.invalid("this is not the URL of a bucket", hint));
         }
     };
     let keys = match (secret(destination, "access_key")?, secret(destination, "secret_key")?) {
         (None, None) => None,
         (Some(access_key), Some(secret_key)) => Some((access_key, secret_key)),
-        _ => return Err(destination.wrong("access_key and secret_key go together", "add the one that is missing")),
+        _ => return Err(destination.invalid("access_key and secret_key go together", "add the one that is missing")),
     };
     let has_cloud_credentials = destination.is_on("cloud_credentials")?;
     if has_cloud_credentials && keys.is_some() {
-        return Err(destination.wrong("there are both keys and cloud_credentials", "keep one way to sign in"));
+        return Err(destination.invalid("there are both keys and cloud_credentials", "keep one way to sign in"));
     }
     let region = |node: &Node<'_>| {
         checked_text(node, |byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte), "a region", "eu-west-1")
@@ -183,10 +183,10 @@ fn file_server(
 ) -> Result<FileServer, SettingsError> {
     refuse_query_and_fragment(node, url)?;
     let hint = format!("write it like {}://USER@HOST/FOLDER", url.scheme());
-    let host = url.host_str().ok_or_else(|| node.wrong("the URL names no host", &hint))?;
+    let host = url.host_str().ok_or_else(|| node.invalid("the URL names no host", &hint))?;
     let user = match decoded(node, url.username())? {
         user if !user.is_empty() => user,
-        _ if url.scheme() == "sftp" => return Err(node.wrong("the URL names no user", hint)),
+        _ if url.scheme() == "sftp" => return Err(node.invalid("the URL names no user", hint)),
         _ => "anonymous".to_owned(),
     };
     let folder = match decoded(node, url.path())?.trim_end_matches('/') {
@@ -214,7 +214,7 @@ pub(super) fn sftp(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Result
     let private_key = secret(destination, "private_key")?;
     let passphrase = secret(destination, "passphrase")?;
     if passphrase.is_some() && private_key.is_none() {
-        return Err(destination.wrong("there is a passphrase and no private_key", "add the key, or write password"));
+        return Err(destination.invalid("there is a passphrase and no private_key", "add the key, or write password"));
     }
     Ok(TransportKind::Sftp(Sftp {
         server: file_server(destination, node, url, 22)?,
@@ -248,9 +248,8 @@ pub(super) fn webhook(destination: &Node<'_>, node: &Node<'_>, url: &Url) -> Res
     let is_secret_parameter =
         |name: &str| SECRET_PARAMETERS.contains(&name) || ["key", "sig", "signature"].contains(&name);
     if has_credentials(url) || url.query_pairs().any(|(name, _)| is_secret_parameter(&name.to_ascii_lowercase())) {
-        return Err(
-            node.wrong("the URL holds a user, a password or a token", "keep all of it secret, with url = \"env:NAME\"")
-        );
+        return Err(node
+            .invalid("the URL holds a user, a password or a token", "keep all of it secret, with url = \"env:NAME\""));
     }
     Ok(TransportKind::Webhook(Webhook {
         url: node.text()?.to_owned(),

@@ -69,20 +69,20 @@ impl Transport {
         let node = destination.need("url", "url = \"file:///srv/feeds\"")?;
         // Only a webhook's URL can be a secret, so a secret URL is read as if it were a webhook's.
         let text = if is_secret(node.text()?) { "https://secret" } else { node.text()? };
-        let url = Url::parse(text).map_err(|error| node.wrong(format!("this is not a URL: {error}"), URL_HINT))?;
+        let url = Url::parse(text).map_err(|error| node.invalid(format!("this is not a URL: {error}"), URL_HINT))?;
         if url.password().is_some() && !url.scheme().starts_with("http") {
-            return Err(node.wrong("the URL holds a password", "take it out, and add password = \"env:NAME\""));
+            return Err(node.invalid("the URL holds a password", "take it out, and add password = \"env:NAME\""));
         }
         let scheme_names = |is_wanted: &dyn Fn(&Scheme) -> bool| {
             SCHEMES.iter().filter(|scheme| is_wanted(scheme)).map(|scheme| scheme.name).collect::<Vec<_>>().join(", ")
         };
         let scheme = SCHEMES.iter().find(|scheme| scheme.name == url.scheme());
         let scheme = scheme
-            .ok_or_else(|| node.wrong("unknown kind of URL", format!("start it with {}", scheme_names(&|_| true))))?;
+            .ok_or_else(|| node.invalid("unknown kind of URL", format!("start it with {}", scheme_names(&|_| true))))?;
         let mut foreign_keys = Self::KEYS.iter().filter(|key| !COMMON_KEYS.contains(key) && !scheme.keys.contains(key));
         if let Some((key, stray)) = foreign_keys.find_map(|key| Some((key, destination.get(key)?))) {
             let hint = format!("take it out: it is for {}", scheme_names(&|scheme| scheme.keys.contains(key)));
-            return Err(stray.wrong(format!("{key} does not go with {}://", scheme.name), hint));
+            return Err(stray.invalid(format!("{key} does not go with {}://", scheme.name), hint));
         }
         Ok(Self {
             url: node.text()?.to_owned(),
@@ -113,7 +113,7 @@ fn is_secret(url: &str) -> bool {
 fn read_timeout(node: &Node<'_>) -> Result<SignedDuration, SettingsError> {
     let timeout = node.duration()?;
     if timeout.is_zero() {
-        return Err(node.wrong("nothing can be sent in no time", "write it like \"10s\""));
+        return Err(node.invalid("nothing can be sent in no time", "write it like \"10s\""));
     }
     Ok(timeout)
 }

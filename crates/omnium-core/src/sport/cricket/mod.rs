@@ -29,7 +29,7 @@ pub(crate) struct Rules {
     innings: usize,
     /// The overs in each innings; 0 for no limit.
     overs: u32,
-    balls_per_over: u32,
+    pub(super) balls_per_over: u32,
     wickets: u32,
     has_super_overs: bool,
 }

@@ -26,7 +26,7 @@ pub(crate) struct Qualify {
 
 impl Qualify {
     pub fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
-        node.allow(&["places", "next_best", "standard", "at_least"])?;
+        node.allow_only(&["places", "next_best", "standard", "at_least"])?;
         let standard = |node: &Node<'_>| {
             let mark = parse::key_text(node.value).ok().and_then(|text| Mark::parse(&text));
             mark.ok_or_else(|| {

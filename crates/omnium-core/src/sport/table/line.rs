@@ -14,7 +14,8 @@ use crate::{named_enum, sport};
 /// The scale of ratios. They are compared in billionths, which is finer than the gap between any two that a group can
 /// give.
 const SCALE: i128 = 1_000_000_000;
-const BALLS_PER_OVER: i128 = 6;
+/// The length of an over in a match whose format is not known.
+const DEFAULT_BALLS_PER_OVER: u32 = 6;
 
 named_enum! {
     /// A figure by which a table can be ordered.
@@ -40,6 +41,7 @@ pub(super) struct Match<'a> {
     /// Whether the match went to a shoot-out or to its last set.
     is_close: bool,
     has_no_result: bool,
+    balls_per_over: u32,
 }
 
 impl<'a> Match<'a> {
@@ -64,12 +66,17 @@ impl<'a> Match<'a> {
             Some(FamilyRules::Sets(sets)) => score_of(one) + score_of(other) == i128::from(sets.best_of),
             _ => one.tiebreak().is_some(),
         };
+        let balls_per_over = match rules.map(|rules| &rules.family) {
+            Some(FamilyRules::Cricket(cricket)) => cricket.balls_per_over,
+            _ => DEFAULT_BALLS_PER_OVER,
+        };
         Some(Self {
             sides: [one.competitor()?, other.competitor()?],
             rows: [one, other],
             winner: winner_of(both, rules.is_none_or(sport::Rules::is_higher_better)),
             is_close,
             has_no_result,
+            balls_per_over,
         })
     }
 }
@@ -105,6 +112,8 @@ pub(super) struct TableLine {
     /// The runs that count towards net run rate, off the balls in `balls`.
     runs: [i128; 2],
     balls: [i128; 2],
+    /// The length of an over in the matches that those were bowled in.
+    balls_per_over: i128,
     fair_play: i128,
 }
 
@@ -133,6 +142,7 @@ impl TableLine {
             if game.has_no_result {
                 continue;
             }
+            line.balls_per_over = game.balls_per_over.into();
             for (direction, row) in [game.rows[side], game.rows[1 - side]].into_iter().enumerate() {
                 line.score[direction] += score_of(row);
                 line.in_periods[direction] +=
@@ -147,7 +157,7 @@ impl TableLine {
     /// The line's figure for a criterion. Higher is better.
     pub fn measure(&self, criterion: Criterion) -> i128 {
         let rate = |direction: usize| {
-            (self.runs[direction] * BALLS_PER_OVER * SCALE).checked_div(self.balls[direction]).unwrap_or(0)
+            (self.runs[direction] * self.balls_per_over * SCALE).checked_div(self.balls[direction]).unwrap_or(0)
         };
         match criterion {
             Criterion::Points => self.points.into(),

@@ -60,7 +60,7 @@ impl Default for Rules {
 
 impl Rules {
     pub(super) fn read(node: &Node<'_>) -> Result<Self, SettingsError> {
-        node.allow(&["win", "draw", "loss", "close_win", "close_loss", "no_result", "order", "reapply"])?;
+        node.allow_only(&["win", "draw", "loss", "close_win", "close_loss", "no_result", "order", "reapply"])?;
         let read_tie_break = |name: &str| -> Result<TieBreak, InputError> {
             let criterion = Criterion::read("criterion", name.strip_prefix(HEAD_TO_HEAD_PREFIX).unwrap_or(name))?;
             Ok(TieBreak { criterion, is_head_to_head: name.starts_with(HEAD_TO_HEAD_PREFIX) })

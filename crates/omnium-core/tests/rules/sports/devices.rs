@@ -150,3 +150,12 @@ fn after_a_merge_a_device_still_repeats_harmlessly_and_owns_its_actions() {
     assert!(desk.by("scorer", game.command(3, void("a2"))).unwrap().repeat);
     game.expect("live: home 1, away 0").enter(named("a2", by("away", "goal"))).expect("live: home 0, away 1");
 }
+
+#[test]
+fn a_void_action_is_not_brought_back_by_its_id_alone() {
+    let desk = Desk::with(SCORERS);
+    let game = desk.begin("M1", "football", json!({}));
+    game.enter(by("home", "goal")).enter(void("a2"));
+    let refusal = game.send(json!({"id": "a2", "void": false})).unwrap_err();
+    assert!(refusal.cause.contains("has no type"), "{refusal}");
+}

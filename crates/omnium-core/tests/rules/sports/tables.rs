@@ -58,3 +58,15 @@ fn a_tie_has_no_worked_out_score_until_each_winners_team_is_known() {
     desk.claim("feed", "participant/home", json!({"org": "PAK"}));
     assert_eq!(scoreline(&desk.show("T")), "live: A 0, B 1");
 }
+
+#[test]
+fn net_run_rate_is_for_each_over_of_the_formats_own_length() {
+    let desk = Desk::with(SCORERS);
+    let side = |competitor: &str, runs: u32| json!({"competitor": competitor, "score": runs.to_string(), "stats": {"run_rate": {"runs": runs, "balls": 100}}});
+    for (event, balls_per_over, rate) in [("six", 6, "1.200"), ("five", 5, "1.000")] {
+        let fields = json!({"sport": "cricket", "event": event, "stage": "Group A", "status": "finished"});
+        let result = json!({"format": {"balls_per_over": balls_per_over}, "result": [side("a", 150), side("b", 130)]});
+        desk.claim("feed", event, with(fields, result));
+        assert_eq!(desk.feed(&format!("standings/{event}.json"))[0]["rows"][0]["net_run_rate"], rate);
+    }
+}

@@ -150,7 +150,8 @@ impl Desk {
         let (source, input) = decide::command::split_source(name);
         let source = settings.source(source).unwrap();
         let input = source.input(input).unwrap();
-        let reader = RowReader { reading: settings.reading(source, input), order: source.order, now: self.now.get() };
+        let reader =
+            RowReader { parser: settings.value_parser(source, input), order: source.order, now: self.now.get() };
         let mut rows = Vec::new();
         for value in serde_json::Deserializer::from_slice(json.as_ref()).into_iter() {
             match value.unwrap() {
@@ -161,7 +162,7 @@ impl Desk {
         let mut claims = Vec::new();
         for (number, row) in (1..).zip(&rows) {
             let mut row = reader.read(row).unwrap();
-            input.allowed.admit(&mut row);
+            input.allowed.remove_disallowed(&mut row);
             claims.extend(IncomingClaim::all_of(number, row));
         }
         let turn = self.next_run(&source.code, &input.code);
@@ -171,7 +172,7 @@ impl Desk {
                 input: input.code.clone(),
                 page: String::new(),
                 run: turn.place,
-                turn,
+                run_position: turn,
                 rows,
             };
             self.carry_out(&Sender::Source(source.code.clone()), &Request::Rows(batch)).unwrap();
@@ -197,7 +198,7 @@ impl Desk {
         Ok(Reply {
             seq: self.seq(),
             changes: changes.map(|change| change.path.clone()).collect(),
-            waiting: decision.waits,
+            waiting: decision.awaits_approval,
             repeat: decision.verdict == ScorerVerdict::Repeat,
             warnings: decision.warnings,
         })

@@ -66,7 +66,7 @@ impl MemoryState {
             }
             let of_record = self.repeat_ranges.entry(saved.record.clone()).or_default();
             let ranges = of_record.entry(saved.claim.id.clone()).or_default();
-            if saved.forgets_repeat_ranges {
+            if saved.replaces_repeat_ranges {
                 ranges.clear();
             }
             ranges.extend(&saved.repeat_ranges);
@@ -121,7 +121,7 @@ impl State for MemoryState {
         Ok(keys.iter().map(|key| self.claims.get(key).cloned()).collect())
     }
 
-    fn latest_claims(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
+    fn latest_repeat_ranges(&mut self, keys: &[ClaimKey]) -> StoreResult<Vec<Option<RepeatRange>>> {
         Ok(keys.iter().map(|key| self.claims.get(key).map(Claim::repeat_range)).collect())
     }
 

@@ -93,7 +93,7 @@ impl WriteTxn<'_> {
                 let decision = self.decide(&sender, &request)?;
                 let mut impact = RunImpact::default();
                 impact.add(&decision, stored.has_participants);
-                let mut preview = RunPreview { breach: impact.breach(&planned.guards), ..RunPreview::default() };
+                let mut preview = RunPreview { breach: impact.hold_reason(&planned.guards), ..RunPreview::default() };
                 if preview.breach.is_some() {
                     preview.outcomes.merge(&decision.outcomes);
                     extend_changes(&mut preview.changes, &decision);
@@ -223,8 +223,11 @@ impl Imports<'_> {
 
     /// Saves a failed run, for an input that could not be read. No claim changes.
     pub fn fail_run(&self, competition: &str, origin: Origin, error: String, dry_run: bool) -> Result<Run, Refusal> {
-        let mut failed =
-            StoredRun::new(origin, truncate_to_micros(self.engine.now()), self.engine.head(competition)?.settings_seq);
+        let mut failed = StoredRun::new(
+            origin,
+            truncate_to_micros(self.engine.now()),
+            self.engine.competition_version(competition)?.settings_seq,
+        );
         failed.run.status = RunStatus::Failed;
         failed.run.error = Some(error);
         if dry_run {

@@ -54,7 +54,7 @@ pub struct Origin {
     /// The name of a file, or the label of a pulled page. It is empty for a push.
     pub name: String,
     /// When omnium asked for the page, if the run is a pull.
-    pub asked: Option<Timestamp>,
+    pub requested_at: Option<Timestamp>,
 }
 
 impl Origin {

@@ -70,7 +70,10 @@ impl StoredRun {
     pub fn input_and_reader<'a>(&self, settings: &'a Settings) -> Result<(&'a Input, RowReader), InputError> {
         let source = settings.source(self.run.source.as_str())?;
         let input = source.input(Some(&self.run.input))?;
-        Ok((input, RowReader { reading: settings.reading(source, input), order: source.order, now: self.run.started }))
+        Ok((
+            input,
+            RowReader { parser: settings.value_parser(source, input), order: source.order, now: self.run.started },
+        ))
     }
 }
 
@@ -83,7 +86,7 @@ impl Imports<'_> {
         origin: Origin,
         payloads: &[(&[u8], Option<Format>)],
     ) -> Result<Result<ParsedRun, Refusal>, Refusal> {
-        let version = self.engine.head(competition)?;
+        let version = self.engine.competition_version(competition)?;
         let (lookup, failed_lookup) = self.lookup(competition);
         let parsed = self.parse_with_settings(&version, origin, payloads, &lookup, drop);
         match failed_lookup.get() {
@@ -116,7 +119,7 @@ impl Imports<'_> {
                 let native = if mapped.is_null() { &raw } else { &mapped };
                 let (record, fault) = match row {
                     Ok(mut row) => {
-                        let not_allowed = input.allowed.admit(&mut row);
+                        let not_allowed = input.allowed.remove_disallowed(&mut row);
                         let room = MAX_WARNINGS.saturating_sub(left_out.len());
                         left_out.extend(not_allowed.into_iter().take(room));
                         clashes.note(line, &row);

@@ -88,7 +88,7 @@ impl PlannedBatch {
             input: stored.run.input.clone(),
             page: stored.page().to_owned(),
             run: stored.id(),
-            turn: self.position.unwrap_or(stored.turn),
+            run_position: self.position.unwrap_or(stored.turn),
             rows: self.claims,
         }
     }
@@ -222,7 +222,9 @@ impl RunPlan {
             Some(original) => Some(txn.stored_run(original)?),
             None => txn.latest_runs(stored, RunStatus::Applied, 1)?.pop(),
         };
-        Ok(last.and_then(|last| guard::shrinkage(&self.guards(), stored.run.good_rows(), last.run.good_rows())))
+        Ok(last.and_then(|last| {
+            guard::shrinkage_hold_reason(&self.guards(), stored.run.good_rows(), last.run.good_rows())
+        }))
     }
 
     /// Whether a guard may hold the run. It is cheaper than [`Self::preview`], since it skips rows about new records,
@@ -268,7 +270,11 @@ impl RunPlan {
                 extend_changes(&mut preview.changes, &decision);
             })?;
         let guards = self.guards();
-        Ok(RunPreview { breach: impact.breach(&guards), unconfirmed: impact.needs_confirmation(&guards), ..preview })
+        Ok(RunPreview {
+            breach: impact.hold_reason(&guards),
+            unconfirmed: impact.needs_confirmation(&guards),
+            ..preview
+        })
     }
 }
 
@@ -342,7 +348,7 @@ where
             let native =
                 if row.mapped.is_null() { serde_json::from_str(row.raw.get()).map_err(damaged)? } else { row.mapped };
             let Ok(mut row) = reader.read(&native) else { continue };
-            input.allowed.admit(&mut row);
+            input.allowed.remove_disallowed(&mut row);
             claims.extend(IncomingClaim::all_of(number, row));
         }
         if !plan.has_fixed_batches() {

@@ -103,7 +103,7 @@ impl Imports<'_> {
         }
         let [rows] = IncomingClaim::plan(incoming_claims, 0, stored.batch_limits()).try_into().ok()?;
         let mut batch = PlannedBatch::new(rows).into_batch(&stored);
-        let claims = batch.name_claims();
+        let claims = batch.compute_claim_ids();
         let verdict = GuardVerdict::SingleBatch(batch.rows);
         let planned = PlannedRun { guards: input.guards, stored, verdict, chunks, rejected, options };
         if has_looked_up.load(Ordering::Relaxed) {

@@ -65,7 +65,7 @@ impl ReadTxn<'_> {
     }
 
     /// Reads a run without its rejected rows, since finding those can take a pass over all its rows.
-    pub fn run_alone(&mut self, id: i64) -> Result<Run, Refusal> {
+    pub fn run_without_rejected_rows(&mut self, id: i64) -> Result<Run, Refusal> {
         let stored = self.stored_run(id)?;
         Ok(Run { changes: self.held_changes(&stored)?, ..stored.run })
     }
@@ -83,7 +83,7 @@ impl ReadTxn<'_> {
     /// when it came.
     pub fn run(&mut self, id: i64) -> Result<Run, Refusal> {
         let rejected_rows = self.rejected_rows(id, &Paging { after: None, limit: MAX_REJECTED_IN_REPLY })?.items;
-        Ok(Run { rejected_rows, ..self.run_alone(id)? })
+        Ok(Run { rejected_rows, ..self.run_without_rejected_rows(id)? })
     }
 
     fn rows_where(

@@ -23,7 +23,7 @@ pub struct RecordedStep {
     pub after: Seq,
     /// The log's number after the step's last entry. Other steps can come between the entries of a long run.
     pub through: Seq,
-    pub result_action: RecordedInput,
+    pub input: RecordedInput,
 }
 
 /// The content of a [`RecordedStep`].
@@ -71,15 +71,8 @@ impl Recording {
     /// Adds a run as a step of its own. A replay is instead attached to the command that made it.
     fn add_run(&mut self, RunListing { id, after, started, is_replay }: RunListing) {
         match self.steps.last_mut() {
-            Some(RecordedStep { result_action: RecordedInput::Command { made, .. }, .. }) if is_replay => {
-                *made = Some(id)
-            }
-            _ => self.steps.push(RecordedStep {
-                time: started,
-                after,
-                through: after,
-                result_action: RecordedInput::Run(id),
-            }),
+            Some(RecordedStep { input: RecordedInput::Command { made, .. }, .. }) if is_replay => *made = Some(id),
+            _ => self.steps.push(RecordedStep { time: started, after, through: after, input: RecordedInput::Run(id) }),
         }
         self.step_of_run.insert(id, self.steps.len() - 1);
     }
@@ -115,7 +108,7 @@ impl Recording {
                 RecordedInput::Command { by: entry.string(2)?, body: details.into(), made: None }
             }
         };
-        self.steps.push(RecordedStep { time: entry.time(1)?, after: seq - 1, through: seq, result_action: input });
+        self.steps.push(RecordedStep { time: entry.time(1)?, after: seq - 1, through: seq, input });
         Ok(())
     }
 }
@@ -166,15 +159,15 @@ impl ReadTxn<'_> {
     }
 
     /// Reads a run's origin and its payloads, byte for byte.
-    pub fn run_as_it_came(&mut self, id: i64) -> Result<RawRun, Refusal> {
+    pub fn raw_run(&mut self, id: i64) -> Result<RawRun, Refusal> {
         let StoredRun { run, asked, payloads, .. } = self.stored_run(id)?;
         let payloads = payloads.iter().map(|(archive_ref, format)| Ok((self.archive(archive_ref)?.bytes()?, *format)));
-        let origin = Origin { source: run.source, input: run.input, name: run.file, asked };
+        let origin = Origin { source: run.source, input: run.input, name: run.file, requested_at: asked };
         Ok(RawRun { origin, payloads: payloads.collect::<StoreResult<_>>()?, error: run.error })
     }
 
     /// Reads the settings that were in force after the log entry `seq`, as a document.
-    pub fn document_at(&mut self, seq: Seq) -> StoreResult<Value> {
+    pub fn settings_document_at(&mut self, seq: Seq) -> StoreResult<Value> {
         Ok(settings_at(self.db, self.id, seq)?.saved.document)
     }
 }

@@ -60,7 +60,11 @@ pub(crate) struct StoredRun {
 }
 
 impl StoredRun {
-    pub fn new(Origin { source, input, name, asked }: Origin, started: Timestamp, mapping_version: i64) -> Self {
+    pub fn new(
+        Origin { source, input, name, requested_at: asked }: Origin,
+        started: Timestamp,
+        mapping_version: i64,
+    ) -> Self {
         let run = Run {
             id: None,
             status: RunStatus::Running,

@@ -23,7 +23,7 @@ pub struct PendingNotices {
     /// The name of the person on duty.
     pub on_duty: Option<String>,
     /// The backlog of each channel.
-    pub owed: Vec<ChannelBacklog>,
+    pub backlogs: Vec<ChannelBacklog>,
 }
 
 /// All that one channel has yet to be told.
@@ -38,7 +38,7 @@ pub struct ChannelBacklog {
 impl Operations<'_> {
     /// Works out what each channel is to be told now. It also marks as finished the ended alerts of which nothing is
     /// left to tell.
-    pub fn post(&self, competition: &str) -> Result<PendingNotices, Refusal> {
+    pub fn pending_notices(&self, competition: &str) -> Result<PendingNotices, Refusal> {
         let (pending, finished) = self.engine.read(competition, |txn| Ok(txn.read_pending_notices()?))?;
         if !finished.is_empty() {
             self.engine.write(competition, move |txn| Ok(txn.finish_alerts(&finished)?))?;
@@ -68,7 +68,7 @@ impl Operations<'_> {
     }
 
     /// Whether the competition has channels, and every one of them is failing.
-    pub fn is_mute(&self, competition: &str) -> Result<bool, Refusal> {
+    pub fn are_all_channels_failing(&self, competition: &str) -> Result<bool, Refusal> {
         self.engine.read(competition, |txn| {
             let failing = txn.alerts_of(&[AlertKind::ChannelFailing])?;
             let channels = &txn.settings.alerting.channels;
@@ -129,7 +129,7 @@ impl ReadTxn<'_> {
         let pending = PendingNotices {
             settings: settings.clone(),
             on_duty: snapshot.on_duty.clone().map(|duty| duty.person),
-            owed: settings.alerting.channels.iter().map(backlog_of).collect(),
+            backlogs: settings.alerting.channels.iter().map(backlog_of).collect(),
         };
         Ok((pending, snapshot.finished(&last_notices)))
     }

@@ -36,7 +36,7 @@ pub struct AttemptRecord {
     pub file: Arc<str>,
     pub attempt: Attempt,
     /// Whether the attempt failed because of the host, so that no file would have got through.
-    pub is_of_host: bool,
+    pub is_host_failure: bool,
     /// Whether the receiver answered 410 Gone, which asks for no more files.
     pub is_gone: bool,
     /// Whether the attempt failed with no answer from the host, which may yet store the file.
@@ -215,14 +215,14 @@ impl WriteTxn<'_> {
         };
         let code = destination.code.as_str();
         let failures =
-            reports.iter().fold(earlier_failures, |count, report| if report.is_of_host { count + 1 } else { 0 });
+            reports.iter().fold(earlier_failures, |count, report| if report.is_host_failure { count + 1 } else { 0 });
         let sql = "UPDATE destination SET failures = ?3 WHERE competition = ?1 AND code = ?2";
         if failures != earlier_failures {
             self.write(sql, params![self.id, code, failures])?;
         }
         let last_failure = reports.iter().rev().find_map(|report| Some((report, report.attempt.error.as_ref()?)));
         if let Some((report, error)) = last_failure {
-            let what = if report.is_of_host { "its files" } else { &report.file };
+            let what = if report.is_host_failure { "its files" } else { &report.file };
             let text = format!("{code} is not getting {what}: {error}");
             let mut alert =
                 Alert::new(AlertKind::DeliveryFailing, text, self.now).with("severity", destination.severity.name());

@@ -23,7 +23,7 @@ impl Publishing<'_> {
             }
             for active_destination in txn.active_destinations()? {
                 let deliveries = txn.queues(&[&active_destination.destination])?.concat();
-                for delivery in deliveries.iter().filter(|delivery| delivery.lacks().is_some()) {
+                for delivery in deliveries.iter().filter(|delivery| delivery.version_to_send().is_some()) {
                     let sql =
                         "SELECT min(version) FROM file_version WHERE competition = ?1 AND name = ?2 AND version > ?3";
                     let oldest = txn.number(sql, params![txn.id, &delivery.file, delivery.version.unwrap_or(0)])?;

@@ -39,7 +39,7 @@ impl BuildCache {
         match changes {
             Some(rows) if rows.len() < MAX_CHANGES_TO_FOLLOW => {
                 for row in rows {
-                    self.cache.forget(&row.record(0)?, &row.json::<Vec<_>>(1)?);
+                    self.cache.invalidate(&row.record(0)?, &row.json::<Vec<_>>(1)?);
                 }
             }
             _ => self.cache = RenderCache::default(),

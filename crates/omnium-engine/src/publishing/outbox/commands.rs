@@ -49,7 +49,10 @@ impl ReadTxn<'_> {
             CommandArgs::Resend { destination, files } => self.files_to_resend(destination, files.as_deref(), true),
             CommandArgs::SwitchOn { destination } if let Ok(destination) = settings.destination(destination) => {
                 let queue = self.queues(&[destination])?.concat().into_iter();
-                Ok(queue.filter(|delivery| delivery.lacks().is_some()).map(|delivery| delivery.file).collect())
+                Ok(queue
+                    .filter(|delivery| delivery.version_to_send().is_some())
+                    .map(|delivery| delivery.file)
+                    .collect())
             }
             _ => Ok(Vec::new()),
         }

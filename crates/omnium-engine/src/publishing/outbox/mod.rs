@@ -36,7 +36,7 @@ pub(crate) fn subject(code: &str) -> String {
 
 impl ReadTxn<'_> {
     /// Returns the log entry of the last command or change of settings about any destination.
-    pub fn last_turn(&mut self) -> StoreResult<Seq> {
+    pub fn last_destination_command_seq(&mut self) -> StoreResult<Seq> {
         self.db.number("SELECT max(turn) FROM destination WHERE competition = ?1", params![self.id])
     }
 

@@ -53,10 +53,10 @@ pub struct FileDelivery {
     pub attempts: Vec<Attempt>,
     /// The log entry of a `resend` that is not carried out yet, or 0.
     #[serde(skip)]
-    pub again: Seq,
+    pub resend_seq: Seq,
     /// The sends of this file that got no answer, and that the host may still store.
     #[serde(skip)]
-    pub doubt: Option<UnansweredSend>,
+    pub unanswered: Option<UnansweredSend>,
 }
 
 /// Who switched a destination off, when and why.
@@ -92,7 +92,7 @@ pub struct DestinationState {
 
 impl FileDelivery {
     /// Returns the version to send, if the destination lacks one.
-    pub fn lacks(&self) -> Option<Seq> {
+    pub fn version_to_send(&self) -> Option<Seq> {
         match self.state {
             FileState::Waiting | FileState::Failing | FileState::Dead => self.newest,
             FileState::Current | FileState::Building | FileState::BuildFailing => None,
@@ -219,8 +219,8 @@ impl ReadTxn<'_> {
                 lag_ms: 0,
                 error: file.build_error.as_ref().map(|error| format!("it cannot be built: {error}")),
                 attempts: Vec::new(),
-                again,
-                doubt: unanswered,
+                resend_seq: again,
+                unanswered,
             });
         }
 
@@ -246,7 +246,8 @@ impl ReadTxn<'_> {
         let files = if destinations.is_empty() { Vec::new() } else { self.stored_files()? };
         let queue = |destination: &&Destination| {
             let (mut deliveries, _) = self.deliveries_among(destination, &files)?;
-            deliveries.retain(|delivery| delivery.lacks().is_some() || !destination.pace.min_interval.is_zero());
+            deliveries
+                .retain(|delivery| delivery.version_to_send().is_some() || !destination.pace.min_interval.is_zero());
             deliveries.sort_by_key(|delivery| delivery.behind_since);
             Ok(deliveries)
         };
@@ -260,7 +261,7 @@ impl ReadTxn<'_> {
     }
 
     /// Lists a destination's files by name, with their attempts. With a `state`, it lists only the files in that state.
-    pub fn holdings(
+    pub fn file_deliveries(
         &mut self,
         code: &str,
         state: Option<FileState>,

@@ -61,7 +61,7 @@ impl ReadTxn<'_> {
     }
 
     /// Reads a record's state at a time, or for `None` now.
-    pub fn record_state_then(&mut self, record: &RecordRef, at: Option<Timestamp>) -> StoreResult<Arc<RecordState>> {
+    pub fn record_state_at_time(&mut self, record: &RecordRef, at: Option<Timestamp>) -> StoreResult<Arc<RecordState>> {
         let seq = self.seq_at(at)?;
         self.record_state_at(record, seq)
     }

@@ -89,8 +89,8 @@ impl Subcommand for CommandArguments {
                 .aliases(kind.name().contains('_').then_some(kind.name()))
                 .about(spec.summary)
                 .arg(Arg::new("competition").value_name("COMPETITION").required(true).help("The competition's code"))
-                .args(spec.all_members().flat_map(arguments))
-                .arg(person.help(format!("The user under whose name it is logged: {} or above", spec.least_role)))
+                .args(spec.all_params().flat_map(arguments))
+                .arg(person.help(format!("The user under whose name it is logged: {} or above", spec.min_role)))
                 .arg(dry_run.help("Save nothing, and list the values and files that would change"))
         };
         parent.subcommands(CommandType::ALL.iter().map(subcommand))
@@ -154,7 +154,7 @@ impl CommandArguments {
         let sender = engine.access().user(self.text("as").unwrap_or_default())?.sender_in(competition)?;
         let current_seq = engine.read(competition, |txn| Ok(txn.seq()))?;
         let mut body = Map::from_iter([("type".to_owned(), self.kind.name().into())]);
-        for param in self.kind.spec().all_members() {
+        for param in self.kind.spec().all_params() {
             if let Some(value) = self.param_value(param, current_seq)? {
                 body.insert(param.name.to_owned(), value);
             }

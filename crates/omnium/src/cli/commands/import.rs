@@ -82,8 +82,8 @@ impl Import {
                 source,
                 input,
                 name,
-                asked: None,
-                sending: RequestOptions { dry_run: self.dry_run, idempotency: None },
+                requested_at: None,
+                options: RequestOptions { dry_run: self.dry_run, idempotency: None },
             };
             worst = worst.max(match import_file(intake, file, max_bytes) {
                 Ok(ImportOutcome::Run(run)) => report(context, &self.competition, name, &run)?,
@@ -177,7 +177,7 @@ fn import_file(intake: Intake<'_>, file: &str, max_bytes: usize) -> Result<Impor
         bar.set_message(plain(intake.name));
         bar.enable_steady_tick(REDRAW_INTERVAL);
     }
-    let outcome = intake.take(&[Payload { bytes: &bytes, format: format_of_name(file) }], |done, total| {
+    let outcome = intake.import(&[Payload { bytes: &bytes, format: format_of_name(file) }], |done, total| {
         bar.set_length(total as u64);
         bar.set_position(done as u64);
     });

@@ -82,7 +82,7 @@ impl List {
             Self::Runs { of, run: Some(run), .. } => of.print(context, |txn| txn.rejected_rows(run, all)),
             Self::Destinations { of, destination: None, .. } => of.print(context, |txn| Ok(txn.destinations(all)?)),
             Self::Destinations { of, destination: Some(code), dead } => {
-                of.print(context, |txn| txn.holdings(&code, dead.then_some(FileState::Dead), all))
+                of.print(context, |txn| txn.file_deliveries(&code, dead.then_some(FileState::Dead), all))
             }
         }
     }

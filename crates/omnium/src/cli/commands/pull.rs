@@ -33,7 +33,7 @@ pub(crate) struct Pull {
 impl Pull {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
-        engine.operations().site()?.require()?;
+        engine.operations().site()?.require_adopted()?;
         let settings = engine.settings(&self.competition)?;
         let pulled = settings.pulled(&self.source)?;
         let pages = engine.read(&self.competition, |txn| self.choose_pages(txn, &pulled, engine.now()))?;

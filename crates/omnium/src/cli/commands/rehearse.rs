@@ -59,7 +59,7 @@ fn speed(text: &str) -> Result<Speed, &'static str> {
 /// Opens or creates the database to play into, and refuses one that holds anything.
 fn open_scratch(db: &str, clock: &StageClock) -> Result<Arc<Engine>, Refusal> {
     // An existing database is opened without `create`, so that it is not migrated only to be refused.
-    let open = |create| cli::open_with(db, create, Some(Site::OF_A_REHEARSAL.to_owned()), clock.for_engine());
+    let open = |create| cli::open_with(db, create, Some(Site::REHEARSAL.to_owned()), clock.for_engine());
     let engine = open(false).or_else(|refusal| if refusal.code == Code::NotFound { open(true) } else { Err(refusal) });
     let engine = engine.map_err(|refusal| Refusal {
         hint: refusal.hint.replace("--db or OMNIUM_DB", "--into").replace("--db", "--into"),

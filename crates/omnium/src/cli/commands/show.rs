@@ -112,7 +112,7 @@ impl Show {
     }
 
     fn show_all(self, context: &Context) -> Outcome {
-        let kind = Kind::read_either(&self.what)?;
+        let kind = Kind::read_singular_or_plural(&self.what)?;
         let mut filter = Filter::default();
         for (name, text) in &self.filters.0 {
             filter.add(kind, *name, text)?;

@@ -26,7 +26,7 @@ impl ShowStatus {
             }
             None => {
                 let page = Page { items: engine.operations().statuses()?, next: None };
-                let emptiness = engine.operations().emptiness()?;
+                let emptiness = engine.operations().empty_database_warning()?;
                 context.print(&page, |page| {
                     if page.items.is_empty() {
                         return format!("No competitions: {}.\n", emptiness.as_deref().unwrap_or_default());

@@ -17,8 +17,12 @@ pub(crate) struct TestChannel {
 
 impl TestChannel {
     pub fn run(self, context: &Context) -> Outcome {
-        let test =
-            TestMessage::of(&context.open()?, &self.competition, &self.channel, &format!("http://{DEFAULT_ADDRESS}"))?;
+        let test = TestMessage::prepare(
+            &context.open()?,
+            &self.competition,
+            &self.channel,
+            &format!("http://{DEFAULT_ADDRESS}"),
+        )?;
         let outcome = runtime()?.block_on(test.send());
         context.print(&outcome, |outcome| {
             if outcome.ok { format!("{} took a test message.\n", outcome.channel) } else { String::new() }

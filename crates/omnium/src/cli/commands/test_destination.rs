@@ -20,12 +20,12 @@ pub(crate) struct TestDestination {
 impl TestDestination {
     pub fn run(self, context: &Context) -> Outcome {
         let engine = context.open()?;
-        engine.operations().site()?.require()?;
+        engine.operations().site()?.require_adopted()?;
         let settings = engine.settings(&self.competition)?;
         let destination =
             settings.destination(&self.destination).map_err(|error| Refusal::of(Code::NotFound, error))?;
         let runtime = runtime()?;
-        let outcome = runtime.block_on(DestinationTest::of(destination, engine.now()));
+        let outcome = runtime.block_on(DestinationTest::run(destination, engine.now()));
         // A write to a folder that hangs never frees its thread, so do not wait for the runtime's threads.
         runtime.shutdown_background();
         context.print(&outcome, |outcome| {

@@ -18,7 +18,7 @@ pub(crate) fn join<'a>(
     let rows = values.filter_map(Value::as_array_mut).flatten();
     let competitors: Vec<&mut Value> = rows.filter_map(|row| row.get_mut("competitor")).collect();
     let participant = |id: &Value| RecordRef::in_value(Kind::Participant, id);
-    let published = state.those_published(competitors.iter().filter_map(|id| participant(id)).collect())?;
+    let published = state.filter_published(competitors.iter().filter_map(|id| participant(id)).collect())?;
     let published: BTreeMap<_, _> = published.into_iter().collect();
     for competitor in competitors {
         if let Some((record, values)) = participant(competitor).and_then(|record| published.get_key_value(&record))

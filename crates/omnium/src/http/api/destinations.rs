@@ -11,7 +11,7 @@ use crate::workers::delivery::DestinationTest;
 
 pub(super) fn files(request: &ApiRequest) -> Result<Page<FileDelivery>, Refusal> {
     let state = request.query("state").map(|state| FileState::read("state", state)).transpose()?;
-    page(request, |txn, paging| txn.holdings(request.path_param("destination"), state, paging))
+    page(request, |txn, paging| txn.file_deliveries(request.path_param("destination"), state, paging))
 }
 
 pub(super) fn test(request: &ApiRequest) -> Result<DestinationTest, Refusal> {
@@ -19,6 +19,6 @@ pub(super) fn test(request: &ApiRequest) -> Result<DestinationTest, Refusal> {
     let settings = request.app.engine.settings(request.competition())?;
     let destination =
         settings.destination(request.path_param("destination")).map_err(|error| Refusal::of(Code::NotFound, error))?;
-    request.app.engine.operations().site()?.require()?;
-    Ok(tokio::runtime::Handle::current().block_on(DestinationTest::of(destination, request.app.engine.now())))
+    request.app.engine.operations().site()?.require_adopted()?;
+    Ok(tokio::runtime::Handle::current().block_on(DestinationTest::run(destination, request.app.engine.now())))
 }

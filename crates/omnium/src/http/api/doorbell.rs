@@ -25,7 +25,7 @@ pub(super) fn ring(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let source = request.path_param("source");
     let name = request.query("input").map_or(source.to_owned(), |input| format!("{source}/{input}"));
     let doorbell = settings.pulled(&name).ok().and_then(|pulled| pulled.pull.doorbell.as_ref()).ok_or_else(unsigned)?;
-    let key = Key::of(doorbell).map_err(|error| {
+    let key = Key::for_doorbell(doorbell).map_err(|error| {
         tracing::warn!(
             competition = settings.code,
             input = name,

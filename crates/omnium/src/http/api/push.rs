@@ -51,7 +51,15 @@ fn intake<'a>(request: &'a ApiRequest, name: &'a str) -> Result<Intake<'a>, Refu
     let engine = &request.app.engine;
     let competition = request.competition();
     let input = request.query("input");
-    Ok(Intake { engine, competition, source: source.as_str(), input, name, asked: None, sending: request.options()? })
+    Ok(Intake {
+        engine,
+        competition,
+        source: source.as_str(),
+        input,
+        name,
+        requested_at: None,
+        options: request.options()?,
+    })
 }
 
 fn file_name(request: &ApiRequest) -> String {
@@ -71,14 +79,14 @@ async fn try_fast_path(request: &mut ApiRequest) -> Option<Result<ApiResponse, R
     let name = file_name(request);
     let intake = intake(request, &name).ok()?;
     let origin = intake.origin_under(&head.settings).ok()?;
-    let run = request.app.engine.imports().push(head, origin, &request.body, intake.sending).await?;
+    let run = request.app.engine.imports().push(head, origin, &request.body, intake.options).await?;
     Some(run.map(|run| ApiResponse::ok(&run)))
 }
 
 /// Authorizes the request, and caches its token if that never expires. It returns the most bytes that the input may
 /// send, and the request.
 fn authorize_push(request: ApiRequest) -> Result<(usize, ApiRequest), Refusal> {
-    let head = request.app.engine.head(request.competition());
+    let head = request.app.engine.competition_version(request.competition());
     let request = access::authorize(request)?;
     let head = head?;
     let input =
@@ -101,7 +109,7 @@ pub(super) fn import(request: &ApiRequest) -> Result<Run, Refusal> {
     let name = file_name(request);
     let intake = intake(request, &name)?;
     let payload = Payload { bytes: &request.body, format: format(request)? };
-    match intake.take(&[payload], |_, _| {})? {
+    match intake.import(&[payload], |_, _| {})? {
         ImportOutcome::Run(run) => Ok(run),
         ImportOutcome::Failed(run, refusal) => Err(refusal.with("run", run.id)),
     }

@@ -17,7 +17,7 @@ use crate::workers::alerts::{ChannelTest, TestMessage};
 pub(super) fn health(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     request.app.engine.check_health()?;
     let mut health = json!({"ok": true, "adopted": request.app.engine.operations().site()?.adopted});
-    if request.app.engine.operations().emptiness()?.is_some() {
+    if request.app.engine.operations().empty_database_warning()?.is_some() {
         health["empty"] = true.into();
         health["note"] = "the database has no competition; if that is a surprise, check --db or OMNIUM_DB".into();
     }
@@ -41,7 +41,7 @@ pub(super) fn report_cards(request: &ApiRequest) -> Result<Page<ReportCard>, Ref
 
 pub(super) fn test_channel(request: &ApiRequest) -> Result<ChannelTest, Refusal> {
     request.sender()?.require(Role::Operator, "test a channel")?;
-    let test = TestMessage::of(
+    let test = TestMessage::prepare(
         &request.app.engine,
         request.competition(),
         request.path_param("channel"),

@@ -35,7 +35,7 @@ pub(super) fn heartbeat(request: &ApiRequest) -> Result<ApiResponse, Refusal> {
     let not_an_object = || InputError::new("the body is not a heartbeat", "send {} or {\"record\":\"fixture/M1\"}");
     body.as_object_mut().ok_or_else(not_an_object)?.retain(|_, value| !value.is_null());
     let body = Node { value: &body, place: KeyPath::default() };
-    body.allow(&["record", "device", "ok", "error", "source", "input"]).map_err(InputError::from)?;
+    body.allow_only(&["record", "device", "ok", "error", "source", "input"]).map_err(InputError::from)?;
     let text = |name| body.maybe(name, Node::text).map_err(InputError::from);
     // The device is checked to be text, and is not kept.
     text("device")?;

@@ -57,7 +57,7 @@ impl<'a> PageContext<'a> {
 
     /// Returns the record that the page's path names. A path that has no kind names a fixture.
     pub fn record(&self) -> Result<RecordRef, Refusal> {
-        let kind = self.request.path.get("kind").map_or(Ok(Kind::Fixture), Kind::read_either);
+        let kind = self.request.path.get("kind").map_or(Ok(Kind::Fixture), Kind::read_singular_or_plural);
         let record = kind.and_then(|kind| Ok(RecordRef::new(kind, Id::parse(self.request.path.text("id"))?)));
         record.map_err(|_| Refusal::new(Code::NotFound, "there is no such page", "check the address"))
     }

@@ -49,7 +49,15 @@ impl AttemptLog {
         };
         let error = "its sender stopped, and was started again; if this lasts, look in the server's log".to_owned();
         let attempt = Attempt { time, version, milliseconds: 0, error: Some(error) };
-        self.note(AttemptRecord { destination, seen, file, attempt, is_of_host: true, is_gone: false, may_land: true });
+        self.note(AttemptRecord {
+            destination,
+            seen,
+            file,
+            attempt,
+            is_host_failure: true,
+            is_gone: false,
+            may_land: true,
+        });
     }
 
     /// Queues a finished attempt to be saved.

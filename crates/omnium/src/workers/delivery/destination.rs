@@ -73,18 +73,18 @@ impl DestinationTask {
         let mut repeats = Repeats::default();
         for delivery in deliveries {
             let name: Arc<str> = delivery.file.as_str().into();
-            if let Some(unanswered) = delivery.doubt {
+            if let Some(unanswered) = delivery.unanswered {
                 repeats.add(&name, unanswered);
                 if let Some((version, time)) = delivery.version.zip(delivery.since) {
                     repeats.landed(&name, version, time);
                 }
             }
-            if delivery.again > 0 {
-                again.insert(name.clone(), delivery.again);
+            if delivery.resend_seq > 0 {
+                again.insert(name.clone(), delivery.resend_seq);
             } else if let Some(sent) = delivery.since {
                 queue.was_sent(&name, now.duration_since(sent).unsigned_abs(), Instant::now());
             }
-            if let Some(version) = delivery.lacks() {
+            if let Some(version) = delivery.version_to_send() {
                 queue.offer(&name, version);
             }
         }
@@ -162,7 +162,7 @@ impl SendLoop {
             *lock(&self.state.beat) = now;
             let next_repeat = self.queue_repeats().map(|wait| now + wait);
             if now - last_used >= IDLE_TIMEOUT {
-                self.client.rest();
+                self.client.close_idle();
                 last_used = now;
             }
             let next = lock(&self.state.queue).next(now);
@@ -244,7 +244,7 @@ impl SendLoop {
             seen: self.seen,
             file: name,
             attempt: Attempt { time: shared.engine.now(), version, milliseconds, error },
-            is_of_host: failure.as_ref().is_some_and(|failure| failure.is_of_host),
+            is_host_failure: failure.as_ref().is_some_and(|failure| failure.is_of_host),
             is_gone: failure.as_ref().is_some_and(|failure| failure.is_gone),
             may_land: failure.as_ref().is_some_and(|failure| failure.may_land),
         });

@@ -25,7 +25,7 @@ use self::bodies::BodyCache;
 use self::destination::DestinationTask;
 pub use self::test_send::DestinationTest;
 use super::LeaseGuard;
-use super::context::{POLL, WorkerContext};
+use super::context::{POLL_INTERVAL, WorkerContext};
 use crate::blocking::blocking;
 
 /// How long the sends under way get to land when the server stops, so that they are not made again.
@@ -106,14 +106,14 @@ pub async fn run(context: WorkerContext) {
         if context.lease_guard.is_held() {
             return;
         }
-        sleep(POLL * 4).await;
+        sleep(POLL_INTERVAL * 4).await;
     }
 }
 
 /// Stores the fingerprint of a destination's secret URL, if it has one, so that a new address gets every file. It
 /// retries until the store accepts it.
 async fn note_address(context: &WorkerContext, active: &ActiveDestination) {
-    let Some(address) = deliver::secret_address(&active.destination.transport) else {
+    let Some(address) = deliver::secret_url_digest(&active.destination.transport) else {
         return;
     };
     loop {
@@ -189,7 +189,7 @@ async fn dispatch(
             }
             None => {}
         }
-        drop(timeout(POLL, commits.changed()).await);
+        drop(timeout(POLL_INTERVAL, commits.changed()).await);
     }
 }
 
@@ -203,7 +203,7 @@ fn read_update(
     if !ended.is_empty() {
         return Ok(DispatchUpdate::Stop(ended));
     }
-    let last_command_seq = txn.last_turn()?;
+    let last_command_seq = txn.last_destination_command_seq()?;
     let mut starting = Vec::new();
     if last_command_seq != cursor.last_command_seq
         || cursor.settings.as_ref().is_none_or(|known| !Arc::ptr_eq(known, txn.settings()))

@@ -18,7 +18,7 @@ pub struct DestinationTest {
 }
 
 impl DestinationTest {
-    pub async fn of(destination: &Destination, now: Timestamp) -> Self {
+    pub async fn run(destination: &Destination, now: Timestamp) -> Self {
         let steps = deliver::test(&destination.transport, now).await;
         Self { destination: destination.code.clone(), ok: steps.iter().all(|step| step.ok), steps }
     }

@@ -15,7 +15,7 @@ use tokio::task::JoinHandle;
 use tokio::time::{Instant, sleep};
 
 use crate::blocking::blocking;
-use crate::workers::context::{POLL, WorkerContext};
+use crate::workers::context::{POLL_INTERVAL, WorkerContext};
 
 const FIRST_RETRY_DELAY: Duration = Duration::from_millis(500);
 const MAX_RETRY_DELAY: Duration = Duration::from_secs(300);
@@ -42,7 +42,7 @@ pub(super) async fn keep_registered(context: WorkerContext) {
     let context = context.for_subtask();
     let mut attempts: HashMap<Input, Attempt> = HashMap::new();
     loop {
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
         // The busy inputs are listed before the store is read, or a task that ends meanwhile would have its work done
         // twice.
         let busy: Vec<Input> = attempts
@@ -84,7 +84,7 @@ impl Input {
             };
             let is_done = removed.is_ok();
             if let Err(failure) = removed {
-                last_failure = Some(("removing an old doorbell", failure.fault));
+                last_failure = Some(("removing an old doorbell", failure.error));
             }
             self.save(&engine, move |engine, code, name| {
                 engine.imports().record_removal(code, name, &registration, is_done)
@@ -105,7 +105,7 @@ impl Input {
     }
 
     async fn register(&self, engine: &Arc<Engine>, register: Register) -> Result<(), InputError> {
-        let registration = doorbell::register(&register, engine.now()).await.map_err(|failure| failure.fault)?;
+        let registration = doorbell::register(&register, engine.now()).await.map_err(|failure| failure.error)?;
         let id = registration.clone().ok();
         self.save(engine, move |engine, code, name| {
             engine.imports().record_registration(code, name, &register, id.as_deref())

@@ -13,7 +13,7 @@ use tokio::time::sleep;
 
 pub use self::reading::{InputPuller, PageOutcome};
 use super::Heartbeat;
-use super::context::{POLL, WorkerContext};
+use super::context::{POLL_INTERVAL, WorkerContext};
 
 /// The pause after a failed pull. When a server is down, its thousands of pages must not all fail within a second.
 const FAILURE_RETRY_DELAY: Duration = Duration::from_secs(1);
@@ -43,7 +43,7 @@ async fn pull_inputs(context: WorkerContext) {
                 };
                 let puller = InputPuller {
                     // What was fetched before a pause must not be saved on top of what the next server has fetched.
-                    engine: context.engine.under(context.lease_guard.lease),
+                    engine: context.engine.with_lease(context.lease_guard.lease),
                     settings: settings.clone(),
                     key: key.clone(),
                     dry_run: false,
@@ -52,7 +52,7 @@ async fn pull_inputs(context: WorkerContext) {
             }
         }
         while tasks.try_join_next().is_some() {}
-        sleep(POLL).await;
+        sleep(POLL_INTERVAL).await;
     }
 }
 
@@ -87,7 +87,7 @@ async fn pull_input(puller: InputPuller, heartbeat: Heartbeat) {
             }
         }
         let first = tokio::select! {
-            () = sleep(POLL) => None,
+            () = sleep(POLL_INTERVAL) => None,
             Some(ended) = tasks.join_next_with_id() => Some(ended),
         };
         let mut has_failed = false;

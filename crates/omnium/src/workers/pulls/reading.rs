@@ -78,23 +78,23 @@ impl InputPuller {
             source: pulled.source.code.as_str(),
             input: if input.is_empty() { None } else { Some(input) },
             name: &due.page.label,
-            asked: Some(asked),
-            sending: RequestOptions { dry_run: self.dry_run, ..RequestOptions::default() },
+            requested_at: Some(asked),
+            options: RequestOptions { dry_run: self.dry_run, ..RequestOptions::default() },
         };
         let (page_outcome, etag) = match fetched {
             Ok(Fetched::NothingNew) => (PageOutcome::NothingNew, due.etag),
             Ok(Fetched::Answers { answers, etag }) => {
                 let payloads: Vec<Payload<'_>> =
                     answers.iter().map(|answer| Payload { bytes: &answer.bytes, format: answer.format }).collect();
-                match intake.take(&payloads, |_, _| {})? {
+                match intake.import(&payloads, |_, _| {})? {
                     ImportOutcome::Run(run) => (PageOutcome::Run(run), etag),
                     ImportOutcome::Failed(run, refusal) => (PageOutcome::Failed(run, refusal, None), None),
                 }
             }
-            Err(failure) if failure.status == Some(404) && due.page.stage.is_ahead(asked) => {
+            Err(failure) if failure.status == Some(404) && due.page.phase.is_ahead(asked) => {
                 (PageOutcome::NotYet, None)
             }
-            Err(Failure { fault: InputError { cause, hint }, retry_after, .. }) => {
+            Err(Failure { error: InputError { cause, hint }, retry_after, .. }) => {
                 let cause = label_prefix(&due.page.label) + &cause;
                 let run = intake.fail(format!("{cause}; {hint}"))?;
                 (PageOutcome::Failed(run, Refusal::new(Code::Unreadable, cause, hint), retry_after), None)

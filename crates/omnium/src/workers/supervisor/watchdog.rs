@@ -15,7 +15,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::blocking::blocking;
-use crate::workers::context::POLL;
+use crate::workers::context::POLL_INTERVAL;
 use crate::workers::{ServerContext, beat_interval};
 
 const PING_TIMEOUT: SignedDuration = SignedDuration::from_secs(10);
@@ -55,7 +55,7 @@ impl Watchdog {
         Ok(is_adopted
             && runs_alerts
             && beats.iter().any(sends_alerts)
-            && !engine.operations().is_mute(&self.competition)?)
+            && !engine.operations().are_all_channels_failing(&self.competition)?)
     }
 
     /// Beats at each interval, and at once when the `running` workers change. It never returns.
@@ -66,7 +66,7 @@ impl Watchdog {
         loop {
             let watchdog = self.clone();
             let Ok(settings) = blocking(move || watchdog.server.engine.settings(&watchdog.competition)).await else {
-                sleep(POLL * 4).await;
+                sleep(POLL_INTERVAL * 4).await;
                 continue;
             };
             let alerting = &settings.alerting;
@@ -90,7 +90,7 @@ impl Watchdog {
                 }
             }
             let left = last_beat.map_or(Duration::ZERO, |last| interval.saturating_sub(last.elapsed()));
-            if timeout(left.min(POLL * 4), running.changed()).await.is_ok() {
+            if timeout(left.min(POLL_INTERVAL * 4), running.changed()).await.is_ok() {
                 last_beat = None;
             }
         }
@@ -103,7 +103,7 @@ impl Watchdog {
             Some(address) => notify::ping(address, PING_TIMEOUT, self.server.engine.now()).await.err(),
             None => None,
         };
-        let error = failure.map(|failure| format!("{}; {}", failure.fault.cause, failure.fault.hint));
+        let error = failure.map(|failure| format!("{}; {}", failure.error.cause, failure.error.hint));
         let failures_before = *lock(&self.failed_pings);
         if let Some(error) = &error {
             tracing::warn!(competition = self.competition, "cannot ping the dead-man's switch: {error}");

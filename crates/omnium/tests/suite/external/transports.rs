@@ -31,7 +31,7 @@ fn one_connection_serves_many_sends_until_the_link_rests() {
             clients.extend(clients_of(host.port));
         }
         assert_eq!(clients.len(), 1);
-        courier.link.rest();
+        courier.link.close_idle();
         eventually("the connection is closed", || clients_of(host.port).is_empty().then_some(()));
         courier.send("live.json", "after a rest").unwrap();
     });

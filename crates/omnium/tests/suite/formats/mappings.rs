@@ -173,7 +173,8 @@ fn every_row_comes_in_the_files_order_with_its_raw_and_mapped_forms() {
     let source = settings.source("site").unwrap();
     let input = source.input(None).unwrap();
     let mut rows = Vec::new();
-    let reader = RowReader { reading: settings.reading(source, input), order: source.order, now: desk.engine.now() };
+    let reader =
+        RowReader { parser: settings.value_parser(source, input), order: source.order, now: desk.engine.now() };
     let payload = Payload { bytes: b"id,who,place\nB,a,1\n,a,1\nA,a,1\nB,b,x\n", format: None };
     let mut keep = |read: ReadRow| rows.push(json!([read.line, read.row.is_ok(), read.mapped["key"], read.raw]));
     import::read((payload.bytes, payload.format), "", input, &reader, Arc::new(|_, _| false), &mut keep).unwrap();

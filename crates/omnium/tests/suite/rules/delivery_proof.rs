@@ -12,7 +12,7 @@ fn a_file_is_behind_from_the_first_change_that_the_destination_lacks() {
         "{}[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json']",
         sources(["feed"])
     ));
-    let proof = || desk.read(|txn| txn.holdings("news", None, &Paging::ALL))["items"][0].take();
+    let proof = || desk.read(|txn| txn.file_deliveries("news", None, &Paging::ALL))["items"][0].take();
     let seen = || json!(["state", "version", "since", "newest", "lag_ms"].map(|member| proof()[member].take()));
     desk.wait("1s").claim("feed", "M1", live(0, 0)).deliver();
     assert_eq!(seen(), json!(["current", 2, "2026-09-27T10:00:01Z", 2, 0]));

@@ -186,3 +186,21 @@ fn two_native_rows_that_give_one_key_to_different_sports_are_both_rejected() {
     assert_eq!((run.counts.rejected, column(&desk.list("fixture"), "id")), (2, json!(["F2"])));
     assert!(run.rejected_rows[0].hint.contains("both the sport and the code"));
 }
+
+#[test]
+fn a_run_is_resumed_by_the_limits_that_it_began_with_and_not_by_those_in_the_code() {
+    let desk = Desk::with_sources(["feed"]);
+    let table = rows(0..1_200, &json!({"venue": "Hall"}));
+    let die = |_, _| std::panic::resume_unwind(Box::new(()));
+    drop(catch_unwind(AssertUnwindSafe(|| {
+        desk.import_watched("feed", table.as_bytes(), RequestOptions::default(), die)
+    })));
+    // A version that cuts batches of 100 rows would have stored the same progress like this.
+    for (member, old, new) in [("first_window_batch_rows", 1_000, 100), ("batches_done", 1, 10)] {
+        desk.database
+            .execute(&format!(r#"UPDATE run SET body = replace(body, '"{member}":{old},', '"{member}":{new},')"#));
+    }
+    let seq = desk.seq();
+    assert_eq!(desk.wait("1m").engine.imports().resume_runs(GAMES, || {}).unwrap(), 1);
+    assert_eq!((desk.list("fixture").as_array().unwrap().len(), desk.seq() - seq), (1_200, 2));
+}

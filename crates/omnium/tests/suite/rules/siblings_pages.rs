@@ -15,7 +15,8 @@ input = [{ code = 'days', pull = { url = '{env:SITE}/{day}', each = 'day' } }, {
 
 fn read(desk: &Desk, input: &str, page: &str, rows: &[Value]) {
     let asked = Some(desk.wait("1s").engine.now());
-    let origin = Origin { source: SourceCode::new("site"), input: input.to_owned(), name: page.to_owned(), asked };
+    let origin =
+        Origin { source: SourceCode::new("site"), input: input.to_owned(), name: page.to_owned(), requested_at: asked };
     let body = json!(rows).to_string();
     desk.engine
         .imports()

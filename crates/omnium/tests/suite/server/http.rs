@@ -180,7 +180,7 @@ fn what_was_acknowledged_is_there_after_the_server_is_killed() {
 }
 
 #[test]
-fn the_openapi_document_is_as_it_was_released() {
+fn the_openapi_document_changes_only_on_purpose() {
     let document = Site::new().server.get("", "/openapi.json").ok();
     let parts = [&document["paths"], &document["components"]["schemas"]].map(|part| part.as_object().unwrap());
     insta::assert_snapshot!(

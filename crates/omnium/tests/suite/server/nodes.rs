@@ -117,9 +117,9 @@ fn a_pull_that_outlives_its_lease_is_not_saved() {
         source: SourceCode::new("site"),
         input: String::new(),
         name: String::new(),
-        asked: Some(desk.engine.now()),
+        requested_at: Some(desk.engine.now()),
     };
-    let stale = desk.engine.under(desk.lost_lease());
+    let stale = desk.engine.with_lease(desk.lost_lease());
     let page = row("M1", live(0, 0)).to_string();
     desk.claim("site", "M1", live(1, 0));
     let refusal = stale
@@ -143,7 +143,7 @@ fn a_send_that_lands_or_is_cut_off_without_its_lease_is_made_again() {
         seen: 1,
         file: "live.json".into(),
         attempt,
-        is_of_host: false,
+        is_host_failure: false,
         is_gone: false,
         may_land: false,
     };

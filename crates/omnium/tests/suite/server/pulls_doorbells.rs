@@ -44,7 +44,7 @@ fn calls(asked: &[Asked]) -> Vec<String> {
 fn a_known_signature_fits_its_own_message_and_no_other() {
     let desk = desk(&Upstream::new(|_| status(204)), "");
     let settings = desk.engine.settings(GAMES).unwrap();
-    let key = Key::of(settings.pulled("site").unwrap().pull.doorbell.as_ref().unwrap()).unwrap();
+    let key = Key::for_doorbell(settings.pulled("site").unwrap().pull.doorbell.as_ref().unwrap()).unwrap();
     let id = "msg_p5jXN8AQM9LWM0D4loKWxJek";
     let signatures = "v1,g0hM9SsE+OTPJTGt/tmIKtSyZlE3uFJELVlNIOLJ1OE=";
     assert!(key.has_signed(&Ring { id, timestamp: "1614265330", signatures, body: br#"{"test": 2432232314}"# }));

@@ -11,8 +11,9 @@ use crate::support::*;
 const NEWS: &str = "\n[[destination]]\ncode = 'news'\nurl = 'file:///unused'\nfiles = ['live.json', 'fixture/*']";
 
 fn push(desk: &Desk, row: &Value) -> Run {
-    let origin = Origin { source: SourceCode::new("feed"), input: String::new(), name: String::new(), asked: None };
-    let head = desk.engine.head("games").unwrap();
+    let origin =
+        Origin { source: SourceCode::new("feed"), input: String::new(), name: String::new(), requested_at: None };
+    let head = desk.engine.competition_version("games").unwrap();
     let runtime = tokio::runtime::Runtime::new().unwrap();
     runtime
         .block_on(desk.engine.imports().push(&head, origin, row.to_string().as_bytes(), RequestOptions::default()))

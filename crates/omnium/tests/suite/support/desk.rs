@@ -89,7 +89,7 @@ impl Desk {
             source: source.code.clone(),
             input: source.input(input)?.code.clone(),
             name: "file".to_owned(),
-            asked: None,
+            requested_at: None,
         };
         match self.engine.imports().import(GAMES, origin, &[(bytes, None)], sending, progress)? {
             ImportOutcome::Run(run) => Ok(run),
@@ -166,7 +166,7 @@ impl Desk {
         self.build();
         let destination = self.engine.settings(GAMES).unwrap().destinations[0].clone();
         let lacking = |txn: &mut ReadTxn<'_>| {
-            let names = txn.queues(&[&destination])?.concat().into_iter().filter(|one| one.lacks().is_some());
+            let names = txn.queues(&[&destination])?.concat().into_iter().filter(|one| one.version_to_send().is_some());
             let sent = names.map(|one| {
                 let stored = txn.stored_version(&one.file).unwrap().unwrap();
                 Sent { file: one.file, version: stored.version, body: stored.body }
@@ -180,7 +180,7 @@ impl Desk {
             seen: self.seq(),
             file: file.as_str().into(),
             attempt: Attempt { time: self.engine.now(), version: *version, milliseconds: 0, error: None },
-            is_of_host: false,
+            is_host_failure: false,
             is_gone: false,
             may_land: false,
         });

@@ -64,7 +64,7 @@ pub(super) fn read(
         output.order.push(("source_number", version.into()));
     }
     let is_known =
-        |code: &str| reader.reading.id(&code.into()).is_ok_and(|id| lookup(&RecordRef::new(Kind::Fixture, id), None));
+        |code: &str| reader.parser.id(&code.into()).is_ok_and(|id| lookup(&RecordRef::new(Kind::Fixture, id), None));
     match kind {
         "DT_SCHEDULE" => {
             for unit in message.body.all("Unit") {

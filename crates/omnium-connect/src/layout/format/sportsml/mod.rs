@@ -109,7 +109,7 @@ fn metadata(xml: &mut Markup<'_>, contents: &Contents<'_>) {
     let class = if contents.feed.items == Items::Fixtures { "spct:event-summary" } else { "spct:standings" };
     let attributes = [
         ("doc-id", &json!(format!("{}/{}", contents.settings.code, contents.name))),
-        ("date-time", &json!(contents.revised.iter().max())),
+        ("date-time", &json!(contents.revision_times.iter().max())),
         ("document-class", &json!(class)),
     ];
     xml.element("sports-metadata", &attributes, |xml| {

@@ -115,7 +115,7 @@ pub(super) fn counter_position(
         page: String::new(),
         body: body.into(),
         order,
-        since: order.run,
+        first_run: order.run,
     };
     if highest.is_some_and(|highest| highest > number) {
         let all = all_claims(draft, record, source)?;
@@ -126,7 +126,7 @@ pub(super) fn counter_position(
     }
     let now = ClaimOrder {
         epoch: draft.settings.epoch(source),
-        own: None,
+        source_order: None,
         run: draft.signed.time.as_microsecond(),
         row: number,
     };

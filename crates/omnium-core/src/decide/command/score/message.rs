@@ -53,7 +53,7 @@ impl<'a> DeviceMessage<'a> {
         let parser = ValueParser::in_zone(settings.timezone.clone());
         let mut mentions = Vec::new();
         let actions = parser.field(&BuiltinField::Actions.into(), &args.actions, &mut mentions);
-        let Some(Value::Array(actions)) = actions.map_err(|item| item.fault)? else {
+        let Some(Value::Array(actions)) = actions.map_err(|item| item.error)? else {
             return Err(InputError::new(
                 "actions says nothing",
                 "send some, such as [{\"id\":\"a1\",\"type\":\"start\"}]",

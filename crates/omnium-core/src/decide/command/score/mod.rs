@@ -73,11 +73,11 @@ pub(crate) fn add_actions(mut draft: DecisionDraft<'_>, args: &AddActions) -> Re
     let highest = scoring.devices.entry(source.clone()).or_default().entry(message.device.to_owned()).or_default();
     *highest = message.number.max(*highest);
     if message.source.inputs.len() > 1 {
-        let warnings = scoring.enter(source, &message.input.code, &new_actions, now);
+        let warnings = scoring.note_actions(source, &message.input.code, &new_actions, now);
         draft.warnings.extend(warnings);
     }
     let saved =
-        SavedClaim { record, claim, save: ClaimWrite::New, repeat_ranges: Vec::new(), forgets_repeat_ranges: false };
+        SavedClaim { record, claim, save: ClaimWrite::New, repeat_ranges: Vec::new(), replaces_repeat_ranges: false };
     Ok(Decision { claims: vec![saved], ..draft.publish()? })
 }
 
@@ -92,7 +92,7 @@ fn use_truncated_state(
     let Some(record_state) = draft.state.base().truncated_state(record, &ids)? else { return Ok(false) };
     let named: Vec<RecordRef> = message.actions.iter().filter_map(record::competitor).collect();
     let is_usable = device::is_next(&record_state, message)
-        && ActionCheckpoint::takes(&draft.settings, &record_state, &message.source.code, &message.actions)
+        && ActionCheckpoint::can_append(&draft.settings, &record_state, &message.source.code, &message.actions)
         && redirect::redirects(&mut draft.state, &named)?.is_empty();
     if is_usable {
         draft.state.put_record_state(record, record_state);

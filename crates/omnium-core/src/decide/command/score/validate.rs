@@ -46,15 +46,15 @@ pub(super) fn check(
     };
     let fold = |source_values| {
         let mut play = start.play(&record_draft.record_state);
-        let violations = play.take_all(start.sport, actions_of(source_values)).unwrap_or_default();
+        let violations = play.apply_all(start.sport, actions_of(source_values)).unwrap_or_default();
         (play, violations)
     };
     let (before, _) = fold(record_draft.before.sources.get(source));
     let (after, mut violations) = fold(record_draft.record_state.sources.get(source));
-    let Ok(result) = after.account(start.sport) else { return Ok(Ok(())) };
+    let Ok(result) = after.result(start.sport) else { return Ok(Ok(())) };
     let Ok(rules) = after.rules(start.sport) else { return Ok(Ok(())) };
     // New play can make the match wrong as a whole, as a goal does to a shoot-out. That is blamed on the new play.
-    let earlier_violations = before.account(start.sport).map(|result| result.violations).unwrap_or_default();
+    let earlier_violations = before.result(start.sport).map(|result| result.violations).unwrap_or_default();
     let new_violation = result
         .violations
         .iter()
@@ -90,7 +90,7 @@ pub(super) fn check(
             warnings.push(format!("action {id} came after the end of play"));
         }
     }
-    warnings.extend(message.actions.iter().filter_map(|action| Action(action).slip()));
+    warnings.extend(message.actions.iter().filter_map(|action| Action(action).misspelt_member_warning()));
     if !is_late {
         for action in new_actions.iter().map(|action| Action(action)).filter(|action| action.is_void()) {
             warnings.push(format!("there is no action {} to void; check its id", quote(action.id())));
@@ -130,7 +130,7 @@ pub(super) fn check(
 fn with_squads(state: &mut dyn State, sides: &Value) -> StoreResult<Value> {
     let mut sides = keyed_list::rows(sides).to_vec();
     for side in sides.iter_mut().take(2).filter(|side| side["members"].is_null()) {
-        let team = state.those_published(Vec::from_iter(record::competitor(side)))?;
+        let team = state.filter_published(Vec::from_iter(record::competitor(side)))?;
         if let Some((_, team)) = team.first() {
             side["members"] = team.get(BuiltinField::Members).clone();
         }

@@ -140,7 +140,7 @@ impl FeedCache {
         let begun = Instant::now();
         let engine = self.engine.clone();
         let competition = self.competition.clone();
-        let head = blocking(move || engine.head(&competition)).await?;
+        let head = blocking(move || engine.competition_version(&competition)).await?;
         *lock(&self.last_check) = Some(HeadCheck {
             begun,
             is_shared: self.is_contended.swap(false, Ordering::Relaxed),

@@ -33,9 +33,9 @@ fn member(param: &Param) -> (String, Value) {
 fn command(kind: &CommandType) -> Value {
     let spec = kind.spec();
     let mut schema =
-        closed(object([("type".to_owned(), json!({"const": kind}))].into_iter().chain(spec.all_members().map(member))));
+        closed(object([("type".to_owned(), json!({"const": kind}))].into_iter().chain(spec.all_params().map(member))));
     schema["title"] = kind.name().into();
-    schema["description"] = format!("{}. It takes the role {} or above.", spec.summary, spec.least_role).into();
+    schema["description"] = format!("{}. It takes the role {} or above.", spec.summary, spec.min_role).into();
     schema
 }
 

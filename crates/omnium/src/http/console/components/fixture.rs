@@ -114,7 +114,7 @@ impl PageContext<'_> {
         empty_text: &str,
         beside: impl Fn(&RecordRef, &Published) -> Markup,
     ) -> StoreResult<Markup> {
-        let fixtures = txn.those_published(entries.iter().map(|entry| entry.record.clone()).collect())?;
+        let fixtures = txn.filter_published(entries.iter().map(|entry| entry.record.clone()).collect())?;
         let has_days = self.request.query.get("day").is_none_or(|day| day == "all");
         Ok(html! {
             @if fixtures.is_empty() { (empty(empty_text)) } @else {

@@ -193,7 +193,7 @@ impl PageContext<'_> {
     /// Whether the visitor's role is enough for the command.
     pub fn may(&self, command: &Value) -> bool {
         let kind = command["type"].as_str().and_then(CommandType::parse);
-        !self.is_public && kind.is_some_and(|kind| self.request.can(kind.spec().least_role))
+        !self.is_public && kind.is_some_and(|kind| self.request.can(kind.spec().min_role))
     }
 
     fn form_of(&self, command: &Value) -> Form<'_> {

@@ -71,7 +71,7 @@ fn read(typed: &Fields) -> Result<(CommandType, Value), Refusal> {
     let mut command: Value = serde_json::from_str(typed.text("command")).unwrap_or_default();
     let unreadable = || Refusal::new(Code::Unreadable, "the form holds no command", "load the page again");
     let kind = command["type"].as_str().and_then(CommandType::parse).ok_or_else(unreadable)?;
-    for param in kind.spec().all_members() {
+    for param in kind.spec().all_params() {
         if let Some(value) = param_value(param, typed)? {
             command[param.name] = value;
         }

@@ -116,10 +116,10 @@ pub(in crate::http::console) fn submit(request: &PageRequest, posted: &Posted) -
         return form_command::submit(request, posted);
     }
     request.sender()?.require(Role::Operator, "test a destination")?;
-    request.engine().operations().site()?.require()?;
+    request.engine().operations().site()?.require_adopted()?;
     let settings = request.engine().settings(request.competition())?;
     let test = tokio::runtime::Handle::current()
-        .block_on(DestinationTest::of(settings.destination(request.path.text("id"))?, request.engine().now()));
+        .block_on(DestinationTest::run(settings.destination(request.path.text("id"))?, request.engine().now()));
     Ok(FormOutcome::Notice(html! { @for step in &test.steps {
         p data-keep { b { (words(step.step)) } " " (health::health_badge(step.ok)) " " (step.detail) @if let Some(hint) = &step.hint { "; " (hint) } }
     } }))

@@ -114,7 +114,7 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
     let all_live =
         html! { @if live.len() > MAX_LIVE { a href=(context.url("fixtures?status=live")) { "All " (live.len()) } } };
     let body = html! {
-        @if let Err(refusal) = status.site.require() { p.banner.bad { b { (capitalize(&refusal.cause)) "." } " " (capitalize(&refusal.hint)) "." } }
+        @if let Err(refusal) = status.site.require_adopted() { p.banner.bad { b { (capitalize(&refusal.cause)) "." } " " (capitalize(&refusal.hint)) "." } }
         @if context.search_index.all(Kind::Fixture).next().is_none() && context.request.can(Role::Operator) { p.banner.calm data-key="first" {
             "There are no fixtures yet. " a href=(context.url("upload")) { "Upload a schedule" } ", with columns such as "
             code { "key, sport, start, competitor" } ", or " a href=(context.url("fixture/new/edit?new=1")) { "make one by hand" } "."

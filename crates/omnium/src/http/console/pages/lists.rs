@@ -17,7 +17,7 @@ pub(in crate::http::console) fn events(context: &PageContext<'_>, txn: &mut Read
     entries.retain(|entry| sport.is_none_or(|sport| entry.sport.as_deref() == Some(sport)));
     entries.sort_by_key(|entry| (&entry.sport, entry.name(), entry.id()));
     let (shown, pager) = paged(context.request, &entries, RECORDS_PER_PAGE);
-    let events = txn.those_published(shown.iter().map(|entry| entry.record.clone()).collect())?;
+    let events = txn.filter_published(shown.iter().map(|entry| entry.record.clone()).collect())?;
     let rows = html! { @for (record, event) in &events { tr data-key=(record.id) {
         td.dim { (words(event.text(BuiltinField::Sport).unwrap_or_default())) }
         td { a href=(context.url(record)) { (context.search_index.name(Kind::Event, record.id.as_str())) } }

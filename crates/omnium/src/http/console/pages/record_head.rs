@@ -24,7 +24,7 @@ impl Subject {
     pub fn read(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> Result<Self, Refusal> {
         let at = context.at()?;
         let why = txn.why(&context.record()?, at)?;
-        Ok(Self { record: why.record.clone(), record_state: txn.record_state_then(&why.record, at)?, why, at })
+        Ok(Self { record: why.record.clone(), record_state: txn.record_state_at_time(&why.record, at)?, why, at })
     }
 
     pub fn command(&self, kind: &str) -> Value {

@@ -83,7 +83,7 @@ pub(in crate::http::console) fn list(context: &PageContext<'_>, txn: &mut ReadTx
 
 pub(in crate::http::console) fn one(context: &PageContext<'_>, txn: &mut ReadTxn<'_>) -> PageResult {
     let id = context.request.path.number("id").unwrap_or_default();
-    let run = txn.run_alone(id)?;
+    let run = txn.run_without_rejected_rows(id)?;
     let command = |kind| json!({"type": kind, "run": id});
     let outcome = context.request.query.get("outcome").and_then(RowOutcome::parse);
     let body = match &run.changes {

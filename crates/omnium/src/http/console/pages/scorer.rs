@@ -30,7 +30,7 @@ pub(in crate::http::console) fn choose(context: &PageContext<'_>, txn: &mut Read
 /// Renders a field that the scorer fills in before they press a key. `players` are the ids that it offers if it takes a
 /// player.
 fn blank(context: &PageContext<'_>, blank: &Blank, players: &[&str]) -> Markup {
-    let options: Vec<(&str, String)> = match &blank.takes {
+    let options: Vec<(&str, String)> = match &blank.value_type {
         BlankType::Player => {
             players.iter().map(|id| (*id, context.search_index.name(Kind::Participant, id).to_owned())).collect()
         }
@@ -40,9 +40,9 @@ fn blank(context: &PageContext<'_>, blank: &Blank, players: &[&str]) -> Markup {
     html! { div.field { label {
         span { (words(blank.name)) }
         @if options.is_empty() {
-            input name=(blank.name) data-once[!blank.stays] autocomplete="off" inputmode=[(blank.takes == BlankType::Number).then_some("numeric")];
+            input name=(blank.name) data-once[!blank.keeps_value] autocomplete="off" inputmode=[(blank.value_type == BlankType::Number).then_some("numeric")];
         } @else {
-            select name=(blank.name) data-once[!blank.stays] { option value="" {} @for (value, label) in options { option value=(value) { (label) } } }
+            select name=(blank.name) data-once[!blank.keeps_value] { option value="" {} @for (value, label) in options { option value=(value) { (label) } } }
         }
     } } }
 }
@@ -61,7 +61,7 @@ fn key_actions(key: &Key, side: Option<&Value>) -> Vec<Value> {
 /// Renders the keys of one side, or with no side those of the match. The main keys and their blanks are shown, and the
 /// rest are folded away.
 fn keys(context: &PageContext<'_>, keypad: &Keypad, side: Option<&Value>, players: &[&str]) -> Markup {
-    let keys: Vec<&Key> = keypad.keys.iter().filter(|key| key.is_of_a_side == side.is_some()).collect();
+    let keys: Vec<&Key> = keypad.keys.iter().filter(|key| key.is_per_side == side.is_some()).collect();
     let key_group = |is_main: bool| {
         let is_here =
             |blank: &&Blank| keys.iter().any(|key| key.blanks.contains(&blank.name)) && blank.is_main == is_main;
@@ -111,7 +111,7 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, txn: &mut ReadTx
             "have the desk set them; this page then opens",
         ));
     }
-    let teams = txn.those_published(fixture.competitors().collect())?;
+    let teams = txn.filter_published(fixture.competitors().collect())?;
     let everybody: Vec<&str> = sides.iter().flat_map(|side| members(side, &teams)).collect();
     let body = html! { div #app data-record=(record) data-source=(input_name) data-competition=(context.settings.code) data-state=(scorer_sync::state(context, txn, &record, input_name)?) {
         noscript { p.banner.bad { "The scorer app needs JavaScript." } }

@@ -69,10 +69,13 @@ pub(in crate::http::console) fn submit(request: &PageRequest, posted: &Posted) -
         source,
         input,
         name: &format!("uploaded by {}/{}", request.name(), shorten(name, 180)),
-        asked: None,
-        sending: RequestOptions { dry_run, idempotency: None },
+        requested_at: None,
+        options: RequestOptions { dry_run, idempotency: None },
     };
-    match intake.take(&[Payload { bytes, format: None }], |_, _| {}).map_err(|refusal| refusal.with("field", "file"))? {
+    match intake
+        .import(&[Payload { bytes, format: None }], |_, _| {})
+        .map_err(|refusal| refusal.with("field", "file"))?
+    {
         ImportOutcome::Failed(_, refusal) => Err(refusal.with("field", "file")),
         ImportOutcome::Run(Run { id: Some(id), .. }) => {
             Ok(FormOutcome::Raw(Redirect::to(&format!("/console/{}/runs/{id}", request.competition())).into_response()))

@@ -17,8 +17,8 @@ fn desk(alerts: &str, more: &str) -> Desk {
 
 /// The messages that are owed after a wait, as if they had been sent.
 fn messages(desk: &Desk, wait: &str) -> Vec<(String, Arc<Message>)> {
-    let post = desk.wait(wait).engine.operations().post(GAMES).unwrap();
-    let sent = post.owed.into_iter().filter(|owed| !owed.items.is_empty()).map(|owed| {
+    let post = desk.wait(wait).engine.operations().pending_notices(GAMES).unwrap();
+    let sent = post.backlogs.into_iter().filter(|owed| !owed.items.is_empty()).map(|owed| {
         let competition = GAMES.to_owned();
         let name = "Games".to_owned();
         let address = "https://desk.example".to_owned();
@@ -194,7 +194,14 @@ fn the_digest_is_due_once_a_day_at_its_hour_and_never_to_a_pager() {
     let desk = desk("digest_at = '12:30'", &(channels(["a"]) + pager));
     let due = |wait| {
         Vec::from_iter(
-            desk.wait(wait).engine.operations().post(GAMES).unwrap().owed.iter().map(|owed| owed.is_digest_due),
+            desk.wait(wait)
+                .engine
+                .operations()
+                .pending_notices(GAMES)
+                .unwrap()
+                .backlogs
+                .iter()
+                .map(|owed| owed.is_digest_due),
         )
     };
     assert_eq!([due("2h"), due("31m")], [[false, false], [true, false]]);

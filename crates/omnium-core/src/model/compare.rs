@@ -23,11 +23,11 @@ pub(crate) fn agree(field: &Field, a: &Value, b: &Value) -> bool {
     match field {
         _ if keyed_list::is_equal(a, b) => true,
         _ if a.is_null() || b.is_null() => false,
-        Field::Known(BuiltinField::Result) => results_agree(field, a, b),
-        Field::Known(BuiltinField::Medals) => medals_agree(a, b),
-        Field::Known(BuiltinField::Sides | BuiltinField::Entries) => lineups_agree(a, b),
-        Field::Known(BuiltinField::Members) => texts(keyed_list::rows(a).iter()) == texts(keyed_list::rows(b).iter()),
-        Field::Known(BuiltinField::Actions) => shared_rows(field, a, b).iter().all(|(a, b)| a == b),
+        Field::Builtin(BuiltinField::Result) => results_agree(field, a, b),
+        Field::Builtin(BuiltinField::Medals) => medals_agree(a, b),
+        Field::Builtin(BuiltinField::Sides | BuiltinField::Entries) => lineups_agree(a, b),
+        Field::Builtin(BuiltinField::Members) => texts(keyed_list::rows(a).iter()) == texts(keyed_list::rows(b).iter()),
+        Field::Builtin(BuiltinField::Actions) => shared_rows(field, a, b).iter().all(|(a, b)| a == b),
         _ => plain_values_agree(a, b),
     }
 }

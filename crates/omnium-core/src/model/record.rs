@@ -174,7 +174,7 @@ impl Published {
         let mut extra = Map::new();
         for (field, value) in &self.fields {
             match field {
-                Field::Known(known) => json.insert(known.to_string(), Value::clone(value)),
+                Field::Builtin(known) => json.insert(known.to_string(), Value::clone(value)),
                 Field::Extra(name) => extra.insert(name.to_string(), Value::clone(value)),
             };
         }

@@ -90,7 +90,7 @@ fn default_list(group: &Group) -> &'static [SourceCode] {
     static DERIVED_FIRST: List = LazyLock::new(|| [SourceCode::DERIVED, THE_REST].map(SourceCode::new));
     static DERIVED_LAST: List = LazyLock::new(|| [THE_REST, SourceCode::DERIVED].map(SourceCode::new));
     match group {
-        Group::Known(BuiltinGroup::Result | BuiltinGroup::Table) => &*DERIVED_FIRST,
+        Group::Builtin(BuiltinGroup::Result | BuiltinGroup::Table) => &*DERIVED_FIRST,
         _ => &*DERIVED_LAST,
     }
 }

@@ -56,7 +56,7 @@ fn matches(pattern: &str, key: &[&str]) -> bool {
 
 impl Settings {
     /// The least role that may change a key which holds no other keys.
-    fn least_role_for(&self, place: &KeyPath) -> Role {
+    fn min_role_for(&self, place: &KeyPath) -> Role {
         let key: Vec<&str> = place.0.iter().map(String::as_str).collect();
         if OPERATOR_KEYS.iter().any(|pattern| matches(pattern, &key)) {
             return Role::Operator;
@@ -80,20 +80,20 @@ impl Settings {
 
     /// The least role that may turn these settings into `document`, and the first changed key that needs that role.
     /// Returns `None` if nothing changes.
-    pub(crate) fn least_role_to_become(&self, document: &Value) -> Option<(Role, KeyPath)> {
+    pub(crate) fn min_role_to_become(&self, document: &Value) -> Option<(Role, KeyPath)> {
         let changed = merge::changed_leaves(&self.saved.document, document).into_iter().rev();
-        changed.map(|place| (self.least_role_for(&place), place)).max_by_key(|(role, _)| *role)
+        changed.map(|place| (self.min_role_for(&place), place)).max_by_key(|(role, _)| *role)
     }
 
     /// The least role that may name a key in a command at all, whatever its value is to be. An operator may name a
     /// table whose keys need different roles, since the keys in it that change are checked too.
-    pub(crate) fn least_role_to_name(&self, steps: &[&str]) -> Role {
+    pub(crate) fn min_role_to_name(&self, steps: &[&str]) -> Role {
         let place = KeyPath(steps.iter().map(|step| (*step).to_owned()).collect());
         let is_table = matches!(
             steps,
             ["competition" | "alerts" | "source"] | ["source", _] | ["source", _, "input"] | ["source", _, "input", _]
         );
-        if is_table { Role::Operator } else { self.least_role_for(&place) }
+        if is_table { Role::Operator } else { self.min_role_for(&place) }
     }
 }
 

@@ -133,7 +133,7 @@ impl Play {
         action: Action<'_>,
         kind: &str,
     ) -> Result<ActionEffect, InputError> {
-        let is_duel = sport.family != Family::Measured;
+        let is_head_to_head = sport.family != Family::Measured;
         match CommonAction::parse(kind) {
             Some(CommonAction::Start) if self.has_started => {}
             Some(CommonAction::Start) => {
@@ -145,15 +145,15 @@ impl Play {
                 return Err(InputError::new("it has no format", "add format, such as {\"best_of\":3}"));
             }
             Some(CommonAction::End) => {
-                let winner = if is_duel { self.lineup.find_side(action, SIDES)? } else { None };
+                let winner = if is_head_to_head { self.lineup.find_side(action, SIDES)? } else { None };
                 self.closing.end = Some(End { action: action.id().to_owned(), winner, reason: action.text("reason") });
             }
             Some(CommonAction::Suspend) => self.halt = Some(Status::Interrupted),
             Some(CommonAction::Abandon) => self.halt = Some(Status::Abandoned),
             Some(CommonAction::Resume) => self.halt = None,
-            Some(CommonAction::Retire) if is_duel => self.forfeit(rules, action, Forfeit::Retired)?,
-            Some(CommonAction::Disqualify) if is_duel => self.forfeit(rules, action, Forfeit::Disqualified)?,
-            Some(CommonAction::Walkover) if is_duel => {
+            Some(CommonAction::Retire) if is_head_to_head => self.forfeit(rules, action, Forfeit::Retired)?,
+            Some(CommonAction::Disqualify) if is_head_to_head => self.forfeit(rules, action, Forfeit::Disqualified)?,
+            Some(CommonAction::Walkover) if is_head_to_head => {
                 self.forfeit(rules, action, Forfeit::Absent)?;
                 self.has_started = true;
             }

@@ -61,6 +61,8 @@ pub(crate) struct PendingCommit {
 
 /// The stage at which a transaction failed.
 pub(crate) enum CommitError {
+    /// The transaction could not begin, which is no job's fault.
+    NotBegun(Refusal),
     /// The transaction failed before `COMMIT` was sent, so nothing has been saved.
     BeforeCommit(Refusal),
     /// `COMMIT` itself failed. The database may have committed all the same, and only its answer been lost.

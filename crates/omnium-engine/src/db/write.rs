@@ -6,8 +6,8 @@ use omnium_core::base::error::StoreResult;
 
 use super::{Db, Row, SqlValue, params};
 
-/// A connection whose transaction may write. Only a writer, a migration and a restore make one, so a write in code that
-/// holds a plain [`Db`] does not compile.
+/// A connection whose transaction may write. A plain [`Db`] has no method that writes. Only the writer, a migration and
+/// a restore should wrap one in this.
 pub(crate) struct WriteDb<'a>(pub(super) &'a mut Db);
 
 impl<'a> WriteDb<'a> {

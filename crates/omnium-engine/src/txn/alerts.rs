@@ -1,13 +1,16 @@
-//! Opens, updates and resolves alerts. One alert is open for each subject and cause.
+//! Reads, opens, updates and resolves alerts. One alert is open for each subject and cause.
 
 use jiff::Timestamp;
 use omnium_core::base::error::StoreResult;
 use omnium_core::base::json::to_json;
+use omnium_core::decide::command::alerts::{OnDuty, Silence};
 use omnium_core::model::alert::{Alert, AlertChange, AlertKind};
+use omnium_core::operations::alerting::snapshot::{AlertSnapshot, StoredAlert};
+use omnium_core::settings::Settings;
 
 use super::keys::{AlertKey, AlertKindKey};
 use super::{ReadTxn, WriteTxn};
-use crate::db::params;
+use crate::db::{Row, params};
 
 const OPEN_ALERT: &str =
     "SELECT id, opens, body FROM alert WHERE competition = ?1 AND subject = ?2 AND cause = ?3 AND resolved IS NULL";
@@ -88,5 +91,39 @@ impl WriteTxn<'_> {
         });
         let sql = "INSERT INTO alert (competition, id, subject, cause, kind, opens, body) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
         self.write_each(sql, rows.collect())
+    }
+}
+
+pub(crate) fn stored_alert(row: &Row) -> StoreResult<StoredAlert> {
+    Ok(StoredAlert {
+        id: row.int(0)?,
+        subject: row.string(1)?,
+        cause: row.string(2)?,
+        alert: row.json(3)?,
+        opened: row.time(4)?,
+        resolved: row.maybe_time(5)?,
+        acknowledged: row.json(6)?,
+    })
+}
+
+impl ReadTxn<'_> {
+    pub fn silences(&mut self) -> StoreResult<Vec<Silence>> {
+        let rows = self.db.query("SELECT body FROM silence WHERE competition = ?1 ORDER BY id", params![self.id])?;
+        rows.iter().map(|row| row.json(0)).collect()
+    }
+
+    /// Works out who is on duty now, from the rota and the last duty that was taken by a command.
+    pub(crate) fn on_duty(&mut self) -> StoreResult<Option<OnDuty>> {
+        let row = self.db.one("SELECT duty FROM competition WHERE id = ?1", params![self.id])?;
+        Ok(OnDuty::at(&self.settings, row.map_or(Ok(None), |row| row.json(0))?, self.now))
+    }
+
+    /// Reads the alerts that have opened and are not finished, with the silences and the duty.
+    pub(crate) fn snapshot<'s>(&mut self, settings: &'s Settings) -> StoreResult<AlertSnapshot<'s>> {
+        let sql = "SELECT id, subject, cause, body, opens, resolved, acknowledged FROM alert
+                   WHERE competition = ?1 AND is_finished = 0 AND opens <= ?2 ORDER BY id";
+        let now = self.now.max(self.last_log_time);
+        let alerts = self.db.query(sql, params![self.id, now])?.iter().map(stored_alert).collect::<StoreResult<_>>()?;
+        Ok(AlertSnapshot::new(settings, alerts, self.silences()?, self.on_duty()?, now))
     }
 }

@@ -1,6 +1,6 @@
 //! Transactions on one competition: [`ReadTxn`], which the rules read through, and [`WriteTxn`], which also writes.
 
-mod alerts;
+pub(crate) mod alerts;
 mod checkpoints;
 pub mod idempotency;
 pub(crate) mod keys;

@@ -1,6 +1,7 @@
 //! The only way to write. Each write is a job in a writer's queue, and the jobs that are waiting together share one
 //! commit.
 
+mod answer;
 mod commit_marker;
 mod connection;
 pub(crate) mod health;

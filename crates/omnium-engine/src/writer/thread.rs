@@ -29,6 +29,7 @@ use omnium_core::decide;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender;
 
+use super::answer::{DecidedJobs, Jobs};
 use super::commit_marker::CommitMarker;
 use super::{Job, Prefetch, WriterConnection};
 use crate::Shared;
@@ -46,26 +47,6 @@ const JOB_POLL_INTERVAL: Duration = Duration::from_micros(300);
 const MIN_PUSHES_FOR_PIPELINE: usize = 3;
 /// How long a writer on PostgreSQL keeps its connection without a job.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(60);
-
-type Jobs = Vec<Box<dyn Job>>;
-
-/// The jobs of one transaction, which have run and wait for its commit.
-struct DecidedJobs {
-    jobs: Jobs,
-    /// Whether any of the jobs has written.
-    has_written: bool,
-    /// Whether any of the jobs has marked a file to be built.
-    has_marked_files: bool,
-    /// The commit marker that this transaction wrote if `has_written`, to look up if the commit's answer is lost.
-    commit_marker: Option<CommitMarker>,
-}
-
-/// Jobs whose transaction has ended. Dropping this answers them, so no answer is lost if it is given to a runtime that
-/// is stopping.
-struct FinishedJobs {
-    jobs: Jobs,
-    committed: Result<(), Refusal>,
-}
 
 /// The state of a writer's thread.
 struct Writer<'a> {
@@ -157,53 +138,6 @@ fn run_jobs(connection: &mut WriterConnection, shared: &Shared, jobs: &mut [Box<
     jobs.iter_mut().try_for_each(|job| job.run(connection, shared))
 }
 
-impl DecidedJobs {
-    /// Works out what the transaction's outcome means for its jobs, and signals a commit that has written. Returns the
-    /// jobs to answer, and the jobs to run again one by one.
-    fn resolve(self, shared: &Shared, committed: Result<(), CommitError>) -> (FinishedJobs, Jobs) {
-        let committed = match committed {
-            Ok(()) => Ok(()),
-            // Nothing was saved, and one job alone may be to blame.
-            Err(CommitError::BeforeCommit(_)) if self.jobs.len() > 1 => {
-                return (FinishedJobs { jobs: Vec::new(), committed: Ok(()) }, self.jobs);
-            }
-            Err(CommitError::BeforeCommit(error)) => Err(error),
-            Err(CommitError::InCommit(error)) => match self.commit_marker {
-                Some(commit_marker) if self.has_written => commit_marker.check_committed(&shared.location, error),
-                _ => Err(error),
-            },
-        };
-        shared.health.note(&committed.clone().map(|()| self.has_written));
-        if committed.is_ok() && self.has_written {
-            shared.commits.send_replace(());
-            shared.own_commits.send_replace(());
-            if self.has_marked_files || self.jobs.iter().any(|job| job.prefetch().is_none()) {
-                shared.file_commits.send_replace(());
-            }
-        }
-        (FinishedJobs { jobs: self.jobs, committed }, Vec::new())
-    }
-}
-
-impl FinishedJobs {
-    /// Answers the jobs. The pushes are answered from one task on their senders' runtime, which wakes one thread for
-    /// them all. The other jobs are answered here, when `self` is dropped.
-    fn answer_pushes_together(mut self) {
-        let Some(runtime) = self.jobs.iter().find_map(|job| Some(job.prefetch()?.runtime.clone())) else { return };
-        let jobs = self.jobs.extract_if(.., |job| job.prefetch().is_some()).collect();
-        let pushes = Self { jobs, committed: self.committed.clone() };
-        runtime.spawn(async { drop(pushes) });
-    }
-}
-
-impl Drop for FinishedJobs {
-    fn drop(&mut self) {
-        for job in self.jobs.drain(..) {
-            job.finish(self.committed.clone());
-        }
-    }
-}
-
 impl Writer<'_> {
     /// Runs and commits jobs, starting with `first`, until none is waiting.
     fn run_until_idle(&mut self, first: Box<dyn Job>) {
@@ -250,9 +184,9 @@ impl Writer<'_> {
     /// failure the connection is dropped, which undoes the transaction.
     fn try_begin_and_run(&mut self, jobs: &mut Jobs) -> Result<(WriterConnection, bool), CommitError> {
         let shared = self.shared;
-        // A failure to begin is no job's fault. It is reported as `InCommit`, so that the jobs are not run again.
-        let mut connection =
-            WriterConnection::begin(self.idle_connection.take(), &shared.location).map_err(CommitError::during)?;
+
+        let mut connection = WriterConnection::begin(self.idle_connection.take(), &shared.location)
+            .map_err(|error| CommitError::NotBegun(error.into()))?;
         let write_count_before = connection.db.write_count();
         let ran = catch_panic(|| {
             run_jobs(&mut connection, shared, jobs)?;
@@ -323,7 +257,7 @@ impl Writer<'_> {
     /// Commits a transaction on this thread, and then answers or retries its jobs.
     fn commit_directly(&mut self, mut connection: WriterConnection, decided: DecidedJobs) {
         let committed =
-            catch_panic(|| Ok(connection.db.commit())).unwrap_or_else(|error| Err(CommitError::BeforeCommit(error)));
+            catch_panic(|| Ok(connection.db.commit())).unwrap_or_else(|error| Err(CommitError::InCommit(error)));
         if committed.is_ok() {
             self.idle_connection = Some(connection);
         } else {

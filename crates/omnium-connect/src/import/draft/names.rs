@@ -26,8 +26,8 @@ pub(super) const COUNTS: Names = &[
     ("bronze", "bronze bronzemedal bronzemedals bronzes"),
 ];
 
-/// For each side of a duel, the names of its competitor and the names of its score.
-pub(super) const DUEL: Names = &[
+/// For each side of a head-to-head match, the names of its competitor and the names of its score.
+pub(super) const HEAD_TO_HEAD: Names = &[
     (
         "homeid homecode hometeamcode hometeamid hometeam home hometeamname homename team1 teama player1",
         "homescore homegoals homepoints hometeamscore hometeamgoals scorehome goalshome score1 scorea fthg",

@@ -60,7 +60,7 @@ pub(super) fn candidates(
     let names = Kind::ALL
         .iter()
         .flat_map(|kind| names::fields(*kind).iter().map(|(_, names)| *names).chain([names::key(*kind)]));
-    let names = names.chain(names::DUEL.iter().flat_map(|(side, score)| [*side, *score]));
+    let names = names.chain(names::HEAD_TO_HEAD.iter().flat_map(|(side, score)| [*side, *score]));
     let wanted: Vec<String> = names.flat_map(|names| names.split(' ')).map(str::to_owned).collect();
     let documents = match (decoded, format) {
         (_, Format::Odf | Format::Sportsml) => return Ok(None),

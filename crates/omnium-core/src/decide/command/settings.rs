@@ -35,7 +35,7 @@ pub(crate) fn apply(draft: &mut DecisionDraft<'_>, file: &SettingsFile) -> Resul
 
 pub(crate) fn set_setting(draft: &mut DecisionDraft<'_>, key: &str, value: &Value) -> Result<(), Refusal> {
     let key_path: Vec<&str> = key.split('.').collect();
-    draft.sender.require(draft.settings.least_role_to_name(&key_path), &format!("change {}", shorten(key, 200)))?;
+    draft.sender.require(draft.settings.min_role_to_name(&key_path), &format!("change {}", shorten(key, 200)))?;
     change(draft, &key_path, value)
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn set_setting(draft: &mut DecisionDraft<'_>, key: &str, value: &Valu
 pub(crate) fn change(draft: &mut DecisionDraft<'_>, key_path: &[&str], value: &Value) -> Result<(), Refusal> {
     let mut saved = draft.settings.saved.clone();
     settings::set(&mut saved.document, key_path, value)?;
-    if let Some((role, key)) = draft.settings.least_role_to_become(&saved.document) {
+    if let Some((role, key)) = draft.settings.min_role_to_become(&saved.document) {
         draft.sender.require(role, &format!("change {}", shorten(&key.to_string(), 200)))?;
     }
     guard_server_resources(draft, &saved.document)?;

@@ -213,7 +213,7 @@ impl CommandSpec {
 impl CommandType {
     pub fn spec(self) -> CommandSpec {
         use Role::{Operator, Scorer, Supervisor};
-        let (least_role, params, summary): (_, &[Param], _) = match self {
+        let (min_role, params, summary): (_, &[Param], _) = match self {
             Self::Edit => (Operator, EDIT, "Set or clear values by hand, or make a record"),
             Self::Release => (Operator, RELEASE, "End overrides, and let the sources decide again"),
             Self::AddActions => (Scorer, ADD_ACTIONS, "Add, amend or void a fixture's actions, as a scorer"),
@@ -256,7 +256,7 @@ impl CommandType {
             Self::TakeDuty => (Operator, TAKE_DUTY, "Go on duty, whatever the rota says"),
             Self::LeaveDuty => (Operator, &[], "End a duty that was taken, and go back to the rota"),
         };
-        CommandSpec { summary, min_role: least_role, params, is_guarded: self.is_guarded() }
+        CommandSpec { summary, min_role, params, is_guarded: self.is_guarded() }
     }
 
     fn is_guarded(self) -> bool {

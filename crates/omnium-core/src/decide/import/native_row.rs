@@ -277,7 +277,7 @@ impl Allowed {
         let actions = Field::from(BuiltinField::Actions);
         let is_named = |names: &Vec<String>, field: &Field| {
             names.contains(&field.to_string())
-                || matches!(field.group(kind), Group::Known(group) if names.contains(&group.to_string()))
+                || matches!(field.group(kind), Group::Builtin(group) if names.contains(&group.to_string()))
         };
         // An input that may send only some types of action must not replace or clear another input's actions.
         let is_allowed = |field: &Field, value: &Value| match &self.actions {

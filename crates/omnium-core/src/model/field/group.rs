@@ -26,14 +26,14 @@ named_enum! {
 /// The fields that share a priority list. Each extra field is a group under its own name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Group {
-    Known(BuiltinGroup),
+    Builtin(BuiltinGroup),
     Extra(Arc<str>),
 }
 
 impl Group {
     pub fn parse(name: &str) -> Result<Self, InputError> {
         match BuiltinGroup::parse(name) {
-            Some(known) => Ok(Self::Known(known)),
+            Some(known) => Ok(Self::Builtin(known)),
             None => extra_name(name).map(Self::Extra),
         }
     }
@@ -45,7 +45,7 @@ impl Group {
             return Self::parse(extra);
         }
         let group = Self::parse(name)?;
-        if matches!(group, Self::Known(_)) {
+        if matches!(group, Self::Builtin(_)) {
             return Ok(group);
         }
         let group_of_field = BuiltinField::parse(name).and_then(|field| {
@@ -69,7 +69,7 @@ impl Group {
     /// Whether records of `kind` can have a field in this group.
     pub fn applies_to(&self, kind: Kind) -> bool {
         match self {
-            Self::Known(group) => BuiltinField::of(kind).iter().any(|field| field.group(kind) == *group),
+            Self::Builtin(group) => BuiltinField::of(kind).iter().any(|field| field.group(kind) == *group),
             Self::Extra(_) => true,
         }
     }
@@ -77,14 +77,14 @@ impl Group {
 
 impl From<BuiltinGroup> for Group {
     fn from(known: BuiltinGroup) -> Self {
-        Self::Known(known)
+        Self::Builtin(known)
     }
 }
 
 impl fmt::Display for Group {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Known(known) => known.fmt(formatter),
+            Self::Builtin(known) => known.fmt(formatter),
             Self::Extra(name) => formatter.write_str(name),
         }
     }

@@ -248,13 +248,13 @@ const MAX_EXTRA_NAME_CHARS: usize = 64;
 /// A field of a record. An extra one is written `extra/NAME`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Field {
-    Known(BuiltinField),
+    Builtin(BuiltinField),
     Extra(Arc<str>),
 }
 
 impl From<BuiltinField> for Field {
     fn from(known: BuiltinField) -> Self {
-        Self::Known(known)
+        Self::Builtin(known)
     }
 }
 
@@ -267,7 +267,7 @@ impl Field {
         match text.strip_prefix("extra/").or_else(|| text.strip_prefix("extra.")) {
             Some(name) => Self::extra(name),
             None => BuiltinField::parse(text)
-                .map(Self::Known)
+                .map(Self::Builtin)
                 .ok_or_else(|| InputError::unknown("field", text, BuiltinField::NAMES)),
         }
     }
@@ -278,14 +278,14 @@ impl Field {
             return Self::parse(text);
         }
         match BuiltinField::parse_of(kind, text) {
-            Some(known) => Ok(Self::Known(known)),
+            Some(known) => Ok(Self::Builtin(known)),
             None => Err(InputError::unknown(&format!("{kind} field"), text, &BuiltinField::names_of(kind))),
         }
     }
 
     pub fn shape(&self) -> Shape {
         match self {
-            Self::Known(known) => known.shape(),
+            Self::Builtin(known) => known.shape(),
             Self::Extra(_) => Shape::Any,
         }
     }
@@ -301,20 +301,20 @@ impl Field {
     /// The field's priority group. An extra field that is named after a built-in group belongs to that group.
     pub fn group(&self, kind: Kind) -> Group {
         match self {
-            Self::Known(known) => Group::Known(known.group(kind)),
-            Self::Extra(name) => BuiltinGroup::parse(name).map_or_else(|| Group::Extra(name.clone()), Group::Known),
+            Self::Builtin(known) => Group::Builtin(known.group(kind)),
+            Self::Extra(name) => BuiltinGroup::parse(name).map_or_else(|| Group::Extra(name.clone()), Group::Builtin),
         }
     }
 
     pub(crate) fn name(&self) -> Cow<'static, str> {
         match self {
-            Self::Known(known) => known.name().into(),
+            Self::Builtin(known) => known.name().into(),
             Self::Extra(name) => format!("extra/{name}").into(),
         }
     }
 
     pub fn is(&self, known: BuiltinField) -> bool {
-        *self == Self::Known(known)
+        *self == Self::Builtin(known)
     }
 }
 

@@ -24,14 +24,14 @@ pub(crate) fn medals_given(fixture: &Published) -> Vec<(Id, Medal)> {
     let awards = if is_finished { fixture.rows(BuiltinField::Awards) } else { &[] };
     // Two winners are a slip, as when a hand edit names the new one and leaves the old. A shared place is said by rank.
     let has_one_winner = rows.clone().filter(|row| row.is_winner()).count() == 1;
-    let is_decided_duel = rows.len() == 2 && has_one_winner;
+    let is_decided_head_to_head = rows.len() == 2 && has_one_winner;
     let by_place = |row: ResultRow<'_>| {
         if compare::is_disqualified(row.0) {
             return None;
         }
         // The winner of a match for bronze may be ranked third, and is still first in that match.
         let place = match row.rank() {
-            _ if is_decided_duel => {
+            _ if is_decided_head_to_head => {
                 if row.is_winner() {
                     1
                 } else {

@@ -57,18 +57,18 @@ pub(super) fn compare_with_lock(
         return LockComparison::Differs;
     }
     let filled = match field {
-        Field::Known(BuiltinField::Result) => fill_result(lock, sources, offered, resolution),
-        Field::Known(BuiltinField::Medals) => fill_medals(lock, offered),
-        Field::Known(BuiltinField::Sides) => fill_sides(lock, offered),
+        Field::Builtin(BuiltinField::Result) => fill_result(lock, sources, offered, resolution),
+        Field::Builtin(BuiltinField::Medals) => fill_medals(lock, offered),
+        Field::Builtin(BuiltinField::Sides) => fill_sides(lock, offered),
         // A parent counts the result into another, and takes it out of its own stage.
-        Field::Known(BuiltinField::Status | BuiltinField::Actions | BuiltinField::Parent) => None,
-        Field::Known(BuiltinField::Awards) if medals_given(lock, offered) != medals_given(lock, &Value::Null) => None,
-        Field::Known(BuiltinField::Event)
+        Field::Builtin(BuiltinField::Status | BuiltinField::Actions | BuiltinField::Parent) => None,
+        Field::Builtin(BuiltinField::Awards) if medals_given(lock, offered) != medals_given(lock, &Value::Null) => None,
+        Field::Builtin(BuiltinField::Event)
             if !medals_given(lock, lock.value(&BuiltinField::Awards.into())).is_empty() =>
         {
             None
         }
-        Field::Known(BuiltinField::Outcome)
+        Field::Builtin(BuiltinField::Outcome)
             if !describes_the_result(lock, sources.get(&resolution.winners[field].source)) =>
         {
             None

@@ -1,6 +1,7 @@
 //! Where a result stands: its version, the lock, protests, corrections, and what waits for a second person.
 
 mod confirmation;
+mod corrections;
 mod fill;
 mod shown;
 mod transition;

@@ -2,25 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use super::confirmation::{SourceConfirmation, result_fingerprints};
+use super::corrections::NewCorrection;
 use super::fill::LockComparison;
 use super::{
     challenged_fields, context_fields, fill, lockable_fields, result_fields, value_of, versioned_fields, whole_lock,
 };
 use crate::base::digest::Digest;
 use crate::model::field::{BuiltinField, Field};
-use crate::model::id::{Id, Kind, RecordRef, SourceCode};
-use crate::model::record::{Affiliations, ResultStatus};
+use crate::model::id::{Id, Kind, SourceCode};
+use crate::model::record::Affiliations;
 use crate::model::rows::MedalRow;
 use crate::model::sender::Sender;
 use crate::model::{compare, keyed_list};
-use crate::rules::derive;
 use crate::rules::resolve::Resolution;
 use crate::settings::Settings;
 use crate::state::claim::SourceValues;
-use crate::state::official::{Challenge, Correction, CorrectionType, FrozenValue, Lock, PendingApproval, ResultAction};
+use crate::state::official::{Challenge, CorrectionType, FrozenValue, Lock, PendingApproval, ResultAction};
 use crate::state::record_state::{Attribution, RecordState};
 
 /// What one command does to the official state of one record.
@@ -39,14 +39,6 @@ pub(crate) struct ResultTransition<'a> {
     /// Whether a trusted source's confirmation may correct the result. It may not if the command that lets it win came
     /// from a role below supervisor.
     pub takes_corrections: bool,
-}
-
-/// A correction that a result action has made, and that is yet to be recorded.
-struct NewCorrection {
-    kind: CorrectionType,
-    signed: Attribution,
-    /// The participant, org or event that the correction hides (true) or publishes again (false).
-    hidden: Option<(RecordRef, bool)>,
 }
 
 impl ResultTransition<'_> {
@@ -230,7 +222,7 @@ impl ResultTransition<'_> {
     }
 
     /// The value that a field will be published with, or `Null` if the record is not published.
-    fn value<'a>(&'a self, record_state: &'a RecordState, field: &Field) -> &'a Value {
+    pub(crate) fn value<'a>(&'a self, record_state: &'a RecordState, field: &Field) -> &'a Value {
         if self.is_published {
             value_of(self.kind, &record_state.official_state, self.resolution, field)
         } else {
@@ -239,7 +231,7 @@ impl ResultTransition<'_> {
     }
 
     /// The value that a field was published with before the command.
-    fn old_value(&self, field: &Field) -> &Value {
+    pub(crate) fn old_value(&self, field: &Field) -> &Value {
         self.before.published.as_ref().map_or(&Value::Null, |published| published.value(field))
     }
 
@@ -338,92 +330,6 @@ impl ResultTransition<'_> {
         if !is_backed || waiting.basis != self.basis(record_state, &waiting.result_action) {
             record_state.official_state.waiting = None;
         }
-    }
-
-    /// Raises the version if the result has been corrected or made official, or has changed since play began.
-    fn count_version(&self, record_state: &mut RecordState, is_correction: bool, has_filled: bool) {
-        let is_official =
-            |record_state: &RecordState| record_state.official_state.lock.as_ref().is_some_and(|lock| !lock.protested);
-        let became_official = is_official(record_state) && !is_official(self.before);
-        let mut fields = versioned_fields(self.kind).iter().map(|known| Field::from(*known));
-        let has_changed =
-            fields.any(|field| !keyed_list::same(&field, self.old_value(&field), self.value(record_state, &field)));
-        let has_begun = record_state.official_state.version > 0
-            || super::result_status(self.kind, &record_state.official_state, self.resolution) == ResultStatus::Live
-            || [BuiltinField::Result, BuiltinField::Medals]
-                .iter()
-                .any(|known| self.value(record_state, &(*known).into()).is_array());
-        if is_correction || became_official || (self.is_published && (has_changed || has_filled) && has_begun) {
-            record_state.official_state.version += 1;
-        }
-    }
-
-    /// Whether a medal that was published before the command no longer is.
-    fn takes_a_medal_back(&self, record_state: &RecordState) -> bool {
-        let medals = derive::medals_in(self.value(record_state, &BuiltinField::Medals.into()));
-        derive::medals_won(self.before.published.as_deref()).iter().any(|medal| !medals.contains(medal))
-    }
-
-    /// Adds a correction to the record's list, with the values that it changed. `frozen_before` is the lock's frozen
-    /// affiliations before the correction.
-    fn record_correction(
-        &self,
-        record_state: &mut RecordState,
-        NewCorrection { kind, signed, hidden }: NewCorrection,
-        frozen_before: &Affiliations,
-    ) {
-        let mut old = Map::new();
-        let mut new = Map::new();
-        // If the whole record is published or unpublished by this change, the correction lists only its result.
-        let is_shown_throughout = self.is_published && self.before.published.is_some();
-        let mut fields: Vec<Field> = result_fields(self.kind).collect();
-        if is_shown_throughout {
-            fields.extend(context_fields(self.kind));
-        }
-        for field in fields {
-            let before = self.old_value(&field);
-            let after = self.value(record_state, &field);
-            if !keyed_list::same(&field, before, after) {
-                old.insert(field.to_string(), before.clone());
-                new.insert(field.to_string(), after.clone());
-            }
-        }
-        let frozen =
-            record_state.official_state.lock.as_ref().map(|lock| lock.frozen_affiliations.clone()).unwrap_or_default();
-        let mut note_change = |name: &str, who: &str, before: Value, after: Value| {
-            if before != after {
-                old.entry(name).or_insert(Value::Null)[who] = before;
-                new.entry(name).or_insert(Value::Null)[who] = after;
-            }
-        };
-        for (who, org) in frozen_before.orgs.iter().filter(|(who, _)| !frozen.orgs.contains_key(*who)) {
-            note_change(
-                "orgs",
-                who.as_str(),
-                org.as_str().into(),
-                self.affiliations.orgs.get(who).map(Id::as_str).into(),
-            );
-        }
-        for (team, members) in frozen_before.members.iter().filter(|(team, _)| !frozen.members.contains_key(*team)) {
-            note_change("members", team.as_str(), members.clone(), self.affiliations.members.get(team).cloned().into());
-        }
-        if let Some((record, is_hidden)) = hidden {
-            note_change("hidden", &record.to_string(), (!is_hidden).into(), is_hidden.into());
-        }
-        if kind == CorrectionType::Reopened
-            && let Some(before) = &self.before.published
-        {
-            let after = super::result_status(self.kind, &record_state.official_state, self.resolution);
-            old.insert("result_status".to_owned(), before.result_status().name().into());
-            new.insert("result_status".to_owned(), after.name().into());
-        }
-        record_state.official_state.corrections.push(Correction {
-            kind,
-            version: record_state.official_state.version,
-            old,
-            new,
-            signed,
-        });
     }
 
     /// Opens, renews or closes the challenge, by whether the winners differ from the lock.

@@ -53,7 +53,7 @@ impl RecentValues {
 
 fn short_fingerprint(field: &Field, value: &Value) -> String {
     let digest = match field {
-        Field::Known(BuiltinField::Medals) => {
+        Field::Builtin(BuiltinField::Medals) => {
             Digest::of(&std::collections::BTreeSet::from_iter(derive::medals_in(value)))
         }
         _ => siblings::fingerprint(field, value),

@@ -76,8 +76,8 @@ impl Siblings {
             return Some(Combined::of(holder));
         }
         Some(match field {
-            Field::Known(BuiltinField::Medals) => medals::combine(&speakers, places),
-            Field::Known(
+            Field::Builtin(BuiltinField::Medals) => medals::combine(&speakers, places),
+            Field::Builtin(
                 BuiltinField::Result | BuiltinField::Sides | BuiltinField::Entries | BuiltinField::Members,
             ) => combine_lists(field, &speakers),
             _ => {
@@ -141,13 +141,13 @@ fn combine_lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
     let status = speakers[..=base_index].iter().find_map(status_of);
     for speaker in rest[1..].iter().filter(|speaker| speaker.value.is_array() && rest[0].value.is_array()) {
         let (agrees, adds_rows) = match field {
-            Field::Known(BuiltinField::Result) => {
+            Field::Builtin(BuiltinField::Result) => {
                 let is_level = status.zip(status_of(speaker)).is_none_or(|(ours, theirs)| ours == theirs);
                 let mut ahead = speakers.iter().filter(|other| agreeing.contains(&other.name));
                 let is_welcome = ahead.all(|other| other.sibling.takes_marks_from(speaker.sibling));
                 (is_level && is_welcome && results_add_up(&value, speaker.value), true)
             }
-            Field::Known(BuiltinField::Entries) => (true, true),
+            Field::Builtin(BuiltinField::Entries) => (true, true),
             _ => (compare::agree(field, &value, speaker.value), false),
         };
         if agrees {
@@ -162,9 +162,9 @@ fn combine_lists<'a>(field: &Field, speakers: &[Speaker<'a>]) -> Combined<'a> {
 pub(crate) fn adds_up(field: &Field, own: &Value, value: &Value) -> bool {
     match field {
         _ if own.is_null() || value.is_null() => own == value,
-        Field::Known(BuiltinField::Result) => results_add_up(value, own),
-        Field::Known(BuiltinField::Medals) => medals::holders(own).is_subset(&medals::holders(value)),
-        Field::Known(BuiltinField::Entries) => compare::competitors(own).is_subset(&compare::competitors(value)),
+        Field::Builtin(BuiltinField::Result) => results_add_up(value, own),
+        Field::Builtin(BuiltinField::Medals) => medals::holders(own).is_subset(&medals::holders(value)),
+        Field::Builtin(BuiltinField::Entries) => compare::competitors(own).is_subset(&compare::competitors(value)),
         _ => compare::agree(field, own, value),
     }
 }

@@ -131,8 +131,8 @@ impl Siblings {
         let (Some(own), Some(theirs)) = (own, self.combine(lead, others, MedalPlaces::default())) else { return true };
         let adds_nothing = match lead {
             _ if own.is_null() || theirs.value.is_null() => *own == *theirs.value,
-            Field::Known(BuiltinField::Medals) => medals::holders(own).is_subset(&medals::holders(&theirs.value)),
-            Field::Known(BuiltinField::Sides | BuiltinField::Entries) => {
+            Field::Builtin(BuiltinField::Medals) => medals::holders(own).is_subset(&medals::holders(&theirs.value)),
+            Field::Builtin(BuiltinField::Sides | BuiltinField::Entries) => {
                 compare::competitors(own).is_subset(&compare::competitors(&theirs.value))
                     && !compare::competitors(&theirs.value).is_empty()
                     && (lead.is(BuiltinField::Entries) || compare::agree(lead, own, &theirs.value))

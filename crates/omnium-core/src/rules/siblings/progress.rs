@@ -133,7 +133,7 @@ fn numbers(value: &Value) -> Vec<Mark> {
 /// it has none by its places. Figures, periods and the like are left out.
 pub(crate) fn fingerprint(field: &Field, value: &Value) -> Digest {
     match (field, value) {
-        (Field::Known(BuiltinField::Result), Value::Array(rows)) => {
+        (Field::Builtin(BuiltinField::Result), Value::Array(rows)) => {
             let has_scores = rows.iter().any(|row| ResultRow(row).score().is_some());
             let members = if has_scores { ["score", "tiebreak", "irm"] } else { ["rank", "winner", "irm"] };
             let row_of = |row: &Value| members.map(|member| normalised(&row[member]));
@@ -141,7 +141,7 @@ pub(crate) fn fingerprint(field: &Field, value: &Value) -> Digest {
                 keyed_list::keyed(field, value).into_iter().map(|(key, row)| (key, row_of(row))).collect();
             Digest::of(&by_competitor)
         }
-        (Field::Known(BuiltinField::Sides | BuiltinField::Entries), Value::Array(_)) => {
+        (Field::Builtin(BuiltinField::Sides | BuiltinField::Entries), Value::Array(_)) => {
             Digest::of(&compare::competitors(value))
         }
         _ => Digest::of(&value),

@@ -165,14 +165,14 @@ impl Desk {
             input.allowed.remove_disallowed(&mut row);
             claims.extend(IncomingClaim::all_of(number, row));
         }
-        let turn = self.next_run(&source.code, &input.code);
+        let run_position = self.next_run(&source.code, &input.code);
         for rows in IncomingClaim::plan(claims, 0, BatchLimits::DEFAULT) {
             let batch = Batch {
                 source: source.code.clone(),
                 input: input.code.clone(),
                 page: String::new(),
-                run: turn.place,
-                run_position: turn,
+                run: run_position.place,
+                run_position,
                 rows,
             };
             self.carry_out(&Sender::Source(source.code.clone()), &Request::Rows(batch)).unwrap();

@@ -40,7 +40,7 @@ ALTER TABLE destination ADD COLUMN address_digest TEXT;
 -- Set while a server delivers. One that finds it set takes over from a server that may have died in the middle of a send.
 ALTER TABLE competition ADD COLUMN is_delivering BIGINT NOT NULL DEFAULT 0;
 
--- Hidden records are found by a tag, so that another source's key for one does not publish it anew.
+-- Hidden records are found through the index, so that another source's key for one does not publish it anew.
 INSERT INTO tag (competition, tag, record)
 SELECT competition, 'hidden', record FROM record WHERE published IS NULL AND sheet LIKE '%"hidden":{"by":%';
 

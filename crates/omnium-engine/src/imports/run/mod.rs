@@ -13,6 +13,7 @@ mod read;
 mod recording;
 mod rejected;
 pub(crate) mod stored;
+mod windows;
 
 use std::collections::{BTreeMap, BTreeSet};
 

@@ -18,24 +18,22 @@
 //! positions.
 
 use std::collections::BTreeSet;
-use std::iter::Peekable;
 use std::sync::Arc;
 
 use omnium_core::base::error::StoreResult;
-use omnium_core::decide::import::BatchLimits;
 use omnium_core::decide::import::guard;
 use omnium_core::decide::import::guard::RunImpact;
-use omnium_core::decide::{Batch, ClaimKind, IncomingClaim, Request};
+use omnium_core::decide::{Batch, IncomingClaim, Request};
 use omnium_core::model::id::RecordRef;
 use omnium_core::model::refusal::Refusal;
 use omnium_core::model::sender::{Role, Sender};
 use omnium_core::settings::{Guards, Settings};
 use omnium_core::state::claim::RunPosition;
-use serde_json::value::RawValue;
 
-use super::archive::{Archive, damaged};
-use super::parse::{ArchivedRow, archived_rows};
+use super::archive::Archive;
+use super::parse::archived_rows;
 use super::stored::StoredRun;
+use super::windows::WindowPlanner;
 use super::{Outcomes, RunStatus, extend_changes};
 use crate::save::RecordChange;
 use crate::save::dry_run::DryRun;
@@ -52,21 +50,21 @@ pub(crate) struct RunPlan {
     /// The run's archived rows. It is empty for a retraction.
     pub rows: Archive,
     /// The settings that the run was read with.
-    settings: Arc<Settings>,
+    pub(crate) settings: Arc<Settings>,
     /// The records whose claims a replay or a retraction takes back. It is empty for any other run.
-    to_retract: BTreeSet<RecordRef>,
+    pub(crate) to_retract: BTreeSet<RecordRef>,
     /// The records that the input has claimed so far, each of which a complete run withdraws if it leaves it out. It is
     /// empty for any other run.
-    already_claimed: BTreeSet<RecordRef>,
+    pub(crate) already_claimed: BTreeSet<RecordRef>,
     /// The complete runs that come after this one's place and have been applied already.
-    later_runs: Vec<LaterRun>,
+    pub(super) later_runs: Vec<LaterRun>,
 }
 
 /// A complete run that came after the run which is being planned, but was applied before it.
-struct LaterRun {
-    position: RunPosition,
+pub(super) struct LaterRun {
+    pub position: RunPosition,
     /// The records that the later run's rows name.
-    records: BTreeSet<RecordRef>,
+    pub records: BTreeSet<RecordRef>,
 }
 
 /// The claims of one batch.
@@ -276,126 +274,6 @@ impl RunPlan {
             ..preview
         })
     }
-}
-
-/// Reads a run's rows one window at a time, and cuts each window into batches.
-struct WindowPlanner<'a, Rows: Iterator> {
-    plan: &'a RunPlan,
-    limits: BatchLimits,
-    /// The archived rows that are yet to be read, each with its number and line.
-    rows: Peekable<Rows>,
-    /// The records that the windows so far have named. It stays empty for a run with fixed batches, which has no use
-    /// for it.
-    seen: BTreeSet<RecordRef>,
-    windows_done: i64,
-    /// Whether a rejected row has named no record. It may be about any record, so the run then makes no omission of its
-    /// own.
-    has_unnamed_row: bool,
-    /// Whether the last row has been read.
-    has_ended: bool,
-}
-
-impl<Rows> WindowPlanner<'_, Rows>
-where
-    Rows: Iterator<Item = StoreResult<(i64, u64, ArchivedRow<Box<RawValue>>)>>,
-{
-    /// Returns the batches of the next window, or `None` after the last window.
-    fn next_window(&mut self) -> StoreResult<Option<Vec<PlannedBatch>>> {
-        if self.has_ended {
-            return Ok(None);
-        }
-        let plan = self.plan;
-        let (mut claims, first_seen) = self.read_window()?;
-        let replaced = first_seen.iter().filter(|record| plan.to_retract.contains(record));
-        claims.extend(claims_about(replaced, ClaimKind::Retraction));
-        self.has_ended = self.rows.peek().is_none();
-        if self.has_ended {
-            self.add_claims_about_absent_records(&mut claims);
-        }
-        if let Some(chosen) = &plan.stored.chosen {
-            claims.retain(|claim| chosen.contains(&claim.record));
-        }
-
-        let mut batches = self.omissions_by_later_runs(&first_seen);
-        batches.extend(IncomingClaim::plan(claims, self.windows_done, self.limits).into_iter().map(PlannedBatch::new));
-        if self.windows_done == 0 && batches.is_empty() {
-            batches.push(PlannedBatch::new(Vec::new()));
-        }
-        self.windows_done += 1;
-        Ok(Some(batches))
-    }
-
-    /// Reads one window of rows. Returns their claims, and the records that this window has added to `seen`.
-    fn read_window(&mut self) -> StoreResult<(Vec<IncomingClaim>, Vec<RecordRef>)> {
-        let plan = self.plan;
-        let (input, reader) = plan.stored.input_and_reader(&plan.settings).map_err(damaged)?;
-        let mut claims = Vec::new();
-        let mut first_seen = Vec::new();
-        for row in self.rows.by_ref().take(self.limits.window_rows) {
-            let (number, _, row) = row?;
-            if row.fault.is_some() {
-                let Some(record) = row.record else {
-                    self.has_unnamed_row = true;
-                    continue;
-                };
-                // A complete run has not left out a record whose row is rejected, so the record counts as seen. But a
-                // replay that rejects the row does take back its old claim, so there the record stays unseen.
-                if plan.stored.is_complete && !plan.to_retract.contains(&record) && self.seen.insert(record.clone()) {
-                    first_seen.push(record);
-                }
-                continue;
-            }
-            let native =
-                if row.mapped.is_null() { serde_json::from_str(row.raw.get()).map_err(damaged)? } else { row.mapped };
-            let Ok(mut row) = reader.read(&native) else { continue };
-            input.allowed.remove_disallowed(&mut row);
-            claims.extend(IncomingClaim::all_of(number, row));
-        }
-        if !plan.has_fixed_batches() {
-            for claim in &claims {
-                if self.seen.insert(claim.record.clone()) {
-                    first_seen.push(claim.record.clone());
-                }
-            }
-        }
-        Ok((claims, first_seen))
-    }
-
-    /// Adds the retractions, omissions and unlistings of the records that no row of the run has named.
-    fn add_claims_about_absent_records(&self, claims: &mut Vec<IncomingClaim>) {
-        let plan = self.plan;
-        claims.extend(claims_about(plan.to_retract.difference(&self.seen), ClaimKind::Retraction));
-        if !self.has_unnamed_row {
-            claims.extend(claims_about(plan.already_claimed.difference(&self.seen), ClaimKind::Omission));
-        }
-        if plan.stored.retracted_by.is_none() {
-            claims.extend(claims_about(plan.stored.unlisted.iter(), ClaimKind::Unlisting));
-        }
-    }
-
-    /// Returns the batches in which each later run omits those of `records` that it did not list. Only records that are
-    /// new to the input need that, since the later run dealt with the others when it was applied.
-    fn omissions_by_later_runs(&self, records: &[RecordRef]) -> Vec<PlannedBatch> {
-        let mut batches = Vec::new();
-        for later in &self.plan.later_runs {
-            let omitted = records
-                .iter()
-                .filter(|record| !later.records.contains(record) && !self.plan.already_claimed.contains(record));
-            let omissions = claims_about(omitted, ClaimKind::Omission).collect();
-            for claims in IncomingClaim::plan(omissions, 0, self.limits) {
-                batches.push(PlannedBatch { claims, position: Some(later.position) });
-            }
-        }
-        batches
-    }
-}
-
-/// Makes a claim of one kind, with no row behind it, about each record.
-fn claims_about<'a>(
-    records: impl Iterator<Item = &'a RecordRef>,
-    kind: ClaimKind,
-) -> impl Iterator<Item = IncomingClaim> {
-    records.map(move |record| IncomingClaim::about(record.clone(), kind))
 }
 
 /// Collects the records that an archive's rows are about, including those of rejected rows.

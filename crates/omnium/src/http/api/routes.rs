@@ -101,7 +101,7 @@ fn one<T: Serialize + JsonSchema + 'static>(
     handler: impl Fn(&ApiRequest) -> Result<T, Refusal> + Send + Sync + 'static,
 ) -> Route {
     let response = ResponseSchema::One(ItemSchema::of::<T>());
-    get(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
+    route(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
 }
 
 /// Makes a route that answers with a page of items, whose type gives their schema.
@@ -113,11 +113,11 @@ fn list<T: Serialize + JsonSchema + 'static>(
     handler: impl Fn(&ApiRequest) -> Result<Page<T>, Refusal> + Send + Sync + 'static,
 ) -> Route {
     let response = ResponseSchema::Page(ItemSchema::of::<T>());
-    get(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
+    route(path, id, summary, access, response, move |request| Ok(ApiResponse::ok(&handler(request)?)))
 }
 
 /// Makes a GET route. A path that does not start with `/` lies under `/v1/competitions/{code}/`.
-fn get(
+fn route(
     path: &str,
     id: &str,
     summary: &str,
@@ -166,7 +166,7 @@ fn record_routes(kind: Kind) -> [Route; 3] {
     let all = format!("{kind}s");
     let by_id = format!("{kind}s/{{id}}");
     [
-        get(
+        route(
             &all,
             &format!("list_{all}"),
             &format!("The published {all}, by id"),
@@ -175,7 +175,7 @@ fn record_routes(kind: Kind) -> [Route; 3] {
             move |request| reads::records(request, kind),
         )
         .with_query(filters.chain([AT])),
-        get(
+        route(
             &by_id,
             &format!("get_{kind}"),
             &format!("One published {kind}"),
@@ -194,7 +194,7 @@ fn record_routes(kind: Kind) -> [Route; 3] {
 fn server_routes() -> Vec<Route> {
     use Access::{Anyone, Person, Published, Token};
     let sign_in = one("/v1/sessions", "sign_in", "Sign in, for a token that lasts 12 hours", Anyone, sessions::sign_in);
-    let sign_out = get(
+    let sign_out = route(
         "/v1/sessions/current",
         "sign_out",
         "Revoke the token that is sent",
@@ -203,8 +203,8 @@ fn server_routes() -> Vec<Route> {
         sessions::sign_out,
     );
     vec![
-        get("/", "index", "The version, and where to go from here", Anyone, named("Object"), reads::index),
-        get(
+        route("/", "index", "The version, and where to go from here", Anyone, named("Object"), reads::index),
+        route(
             "/healthz",
             "health",
             "Whether the database can be read and written",
@@ -212,7 +212,7 @@ fn server_routes() -> Vec<Route> {
             named("Object"),
             status::health,
         ),
-        get("/openapi.json", "openapi", "This document", Anyone, named("Object"), |_| {
+        route("/openapi.json", "openapi", "This document", Anyone, named("Object"), |_| {
             Ok(ApiResponse::ok(&openapi::document()))
         }),
         Route { checks_password: true, ..sign_in.post_with_body("SignIn", MAX_SMALL_BODY_BYTES) },
@@ -248,10 +248,10 @@ fn competition_routes() -> Vec<Route> {
         Route { handler: Handler::Import, ..one("imports", "import", "Send rows", Source, push::import) }
             .post_with_body("Rows", MAX_PAYLOAD_BYTES)
             .with_query([DRY_RUN, INPUT, NAME]),
-        get("commands", "command", "Send a command", Person, ResponseSchema::Reply, writes::command)
+        route("commands", "command", "Send a command", Person, ResponseSchema::Reply, writes::command)
             .post_with_body("Command", MAX_COMMAND_BYTES)
             .with_query([DRY_RUN]),
-        get(
+        route(
             "heartbeat",
             "heartbeat",
             "Say that a source is alive, or that its own check failed",
@@ -260,10 +260,17 @@ fn competition_routes() -> Vec<Route> {
             writes::heartbeat,
         )
         .post_with_body("Heartbeat", MAX_SMALL_BODY_BYTES),
-        get("doorbells/{source}", "ring", "Have an input pulled now", Signed, ResponseSchema::Nothing, doorbell::ring)
-            .post_with_body("Object", MAX_COMMAND_BYTES)
-            .with_query([INPUT]),
-        get(
+        route(
+            "doorbells/{source}",
+            "ring",
+            "Have an input pulled now",
+            Signed,
+            ResponseSchema::Nothing,
+            doorbell::ring,
+        )
+        .post_with_body("Object", MAX_COMMAND_BYTES)
+        .with_query([INPUT]),
+        route(
             "changes",
             "list_changes",
             "Each log entry's published records, as a list or a stream",
@@ -271,7 +278,7 @@ fn competition_routes() -> Vec<Route> {
             ResponseSchema::Changes,
             reads::changes,
         ),
-        get("settings", "get_settings", "The settings in force", Person, named("Object"), reads::settings),
+        route("settings", "get_settings", "The settings in force", Person, named("Object"), reads::settings),
         list("log", "list_log", "Who did what, oldest first", Person, reads::log).with_query([RECORD]),
         list("overrides", "list_overrides", "The open overrides", Person, |request| {
             page(request, |txn, paging| Ok(txn.overrides(paging)?))
@@ -296,7 +303,7 @@ fn competition_routes() -> Vec<Route> {
 
 fn delivery_routes() -> Vec<Route> {
     use Access::{Feed, Person};
-    let feed = |id, summary, response| get("feeds/{*file}", id, summary, Feed, response, feeds::preflight);
+    let feed = |id, summary, response| route("feeds/{*file}", id, summary, Feed, response, feeds::preflight);
     let test = one(
         "destinations/{destination}/test",
         "test_destination",
@@ -331,7 +338,7 @@ fn status_routes() -> Vec<Route> {
     let summary = "Send a test message from this server; it takes the role operator";
     let test = one("channels/{channel}/test", "test_channel", summary, Person, status::test_channel);
     vec![
-        get("/metrics", "metrics", "The status, for Prometheus", Metrics, ResponseSchema::Text, metrics::metrics),
+        route("/metrics", "metrics", "The status, for Prometheus", Metrics, ResponseSchema::Text, metrics::metrics),
         list("/v1/status", "list_statuses", "How each competition is doing", Person, status::all),
         one("status", "get_status", "Inputs, destinations, workers, alerts and duty", Person, status::one),
         list(

@@ -97,12 +97,10 @@ pub(super) fn authorize(mut request: PageRequest) -> Result<PageRequest, Refusal
             Err(refusal) if refusal.code != Code::NotFound => return Err(refusal),
             _ => return Err(Refusal::new(Code::NotFound, "there are no public results here", "check the address")),
         },
-        PageKind::Site(_) if request.route.least_role == Role::Admin => {
+        PageKind::Site(_) if request.route.min_role == Role::Admin => {
             request.sender()?.require_everywhere(Role::Admin, "use this page")?
         }
-        PageKind::Site(_) | PageKind::Desk(_) => {
-            request.sender()?.require(request.route.least_role, "use this page")?
-        }
+        PageKind::Site(_) | PageKind::Desk(_) => request.sender()?.require(request.route.min_role, "use this page")?,
     }
     Ok(request)
 }

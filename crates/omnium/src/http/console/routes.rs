@@ -35,7 +35,7 @@ pub(super) struct Route {
     pub path: &'static str,
     /// The menu entry that is marked as current on this page.
     pub section: &'static str,
-    pub least_role: Role,
+    pub min_role: Role,
     pub kind: PageKind,
     /// The handler of the page's forms. By default a form becomes a command.
     pub submit: SubmitFn,
@@ -44,7 +44,7 @@ pub(super) struct Route {
 }
 
 const fn route(path: &'static str, section: &'static str, kind: PageKind) -> Route {
-    Route { path, section, least_role: Role::Viewer, kind, submit: form_command::submit, takes_files: false }
+    Route { path, section, min_role: Role::Viewer, kind, submit: form_command::submit, takes_files: false }
 }
 
 const fn desk(path: &'static str, section: &'static str, render: RenderFn) -> Route {
@@ -56,8 +56,8 @@ impl Route {
         Self { submit, ..self }
     }
 
-    const fn for_role(self, least_role: Role) -> Self {
-        Self { least_role, ..self }
+    const fn for_role(self, min_role: Role) -> Self {
+        Self { min_role, ..self }
     }
 }
 

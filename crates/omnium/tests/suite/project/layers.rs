@@ -1,5 +1,6 @@
 //! Each crate's top-level modules are layers: a module may use only those before it.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use crate::support::real_data::repository;
@@ -21,10 +22,12 @@ fn source_files(path: &Path) -> Vec<PathBuf> {
     }
 }
 
+fn first_word(text: &str) -> &str {
+    text.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap()
+}
+
 /// The first word of each path that follows `root`: `a` and `b` for `crate::{a::X, b}`.
 fn modules_named<'a>(code: &'a str, root: &str) -> Vec<&'a str> {
-    let first_word =
-        |text: &'a str| text.trim_start().split(|c: char| !c.is_alphanumeric() && c != '_').next().unwrap();
     let mut modules = Vec::new();
     for rest in code.split(root).skip(1) {
         match rest.strip_prefix('{') {
@@ -35,26 +38,75 @@ fn modules_named<'a>(code: &'a str, root: &str) -> Vec<&'a str> {
     modules
 }
 
+/// The word that follows each `prefix` in the code.
+fn words_after<'a>(code: &'a str, prefix: &str) -> Vec<&'a str> {
+    code.split(prefix).skip(1).map(first_word).collect()
+}
+
+struct SourceFile {
+    path: PathBuf,
+    /// The place of its top-level module among the layers.
+    layer: usize,
+    /// How many modules deep it is.
+    depth: usize,
+    /// Its text without comments, on one line.
+    code: String,
+}
+
+fn files_of(name: &str, layers: &[&str]) -> Vec<SourceFile> {
+    let source = repository().join("crates").join(name).join("src");
+    let mut files = Vec::new();
+    for path in source_files(&source) {
+        let module = path.strip_prefix(&source).unwrap().with_extension("");
+        let steps: Vec<&str> = module.iter().map(|step| step.to_str().unwrap()).filter(|step| *step != "mod").collect();
+        if ["lib", "main"].contains(&steps[0]) {
+            continue;
+        }
+        let layer = layers.iter().position(|layer| *layer == steps[0]);
+        let layer = layer.unwrap_or_else(|| panic!("{name} has a new module {}: give it a layer", steps[0]));
+        let text = std::fs::read_to_string(&path).unwrap();
+        let code = text.lines().map(str::trim_start).filter(|line| !line.starts_with("//")).collect();
+        files.push(SourceFile { path, layer, depth: steps.len(), code });
+    }
+    files
+}
+
 #[test]
-fn no_module_uses_a_later_layer_of_its_crate() {
+fn no_module_names_a_later_layer_of_its_crate() {
     for (name, layers) in LAYERS {
         let layers: Vec<&str> = layers.split(' ').collect();
-        let source = repository().join("crates").join(name).join("src");
-        for file in source_files(&source) {
-            let path = file.strip_prefix(&source).unwrap().with_extension("");
-            let steps: Vec<&str> =
-                path.iter().map(|step| step.to_str().unwrap()).filter(|step| *step != "mod").collect();
-            if ["lib", "main"].contains(&steps[0]) {
-                continue;
-            }
-            let layer = layers.iter().position(|layer| *layer == steps[0]);
-            let layer = layer.unwrap_or_else(|| panic!("{name} has a new module {}: give it a layer", steps[0]));
-            let text = std::fs::read_to_string(&file).unwrap();
-            let code: String = text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
-            let mut used = modules_named(&code, "crate::");
-            used.extend(modules_named(&code, &format!(" {}", "super::".repeat(steps.len()))));
+        for file in files_of(name, &layers) {
+            let mut used = modules_named(&file.code, "crate::");
+            used.extend(modules_named(&file.code, &"super::".repeat(file.depth)));
             for module in used {
-                assert!(!layers[layer + 1..].contains(&module), "{} uses the later layer {module}", file.display());
+                assert!(
+                    !layers[file.layer + 1..].contains(&module),
+                    "{} uses the later layer {module}",
+                    file.path.display()
+                );
+            }
+        }
+    }
+}
+
+/// A type such as `ReadTxn` gets methods in several layers, and calling one needs no import.
+#[test]
+fn no_module_calls_a_method_that_only_a_later_layer_defines() {
+    for (name, layers) in LAYERS {
+        let files = files_of(name, &layers.split(' ').collect::<Vec<_>>());
+        let mut first_layer = HashMap::new();
+        for file in &files {
+            for method in words_after(&file.code, "fn ") {
+                let layer = first_layer.entry(method).or_insert(file.layer);
+                *layer = file.layer.min(*layer);
+            }
+        }
+        for file in &files {
+            for method in ["self.", "txn."].iter().flat_map(|receiver| words_after(&file.code, receiver)) {
+                let is_called =
+                    ["self", "txn"].iter().any(|receiver| file.code.contains(&format!("{receiver}.{method}(")));
+                let is_later = first_layer.get(method).is_some_and(|layer| *layer > file.layer);
+                assert!(!(is_called && is_later), "{} calls {method}, of a later layer", file.path.display());
             }
         }
     }

@@ -10,11 +10,11 @@ use crate::import::draft::sample::{Column, Sample};
 
 impl<'a> Guess<'a> {
     /// Maps two competitors on a line, as home and away. Gives `None` if the sample has no such columns.
-    pub(super) fn duel(&mut self) -> Option<()> {
+    pub(super) fn head_to_head(&mut self) -> Option<()> {
         let mut sides = Vec::new();
         let mut result = Vec::new();
         let mut other = None::<&Column>;
-        for ((side, score), slot) in names::DUEL.iter().zip(["'home'", "'away'"]) {
+        for ((side, score), slot) in names::HEAD_TO_HEAD.iter().zip(["'home'", "'away'"]) {
             let is_a_side = |column: &Column| {
                 is_always_a_key(&column)
                     && other.is_none_or(|other| other.values.iter().zip(&column.values).all(|(a, b)| a != b))

@@ -68,7 +68,8 @@ impl<'a> Guess<'a> {
     /// Guesses a mapping from a sample. Gives `None` if nothing can be the key.
     pub fn of(sample: &'a Sample, date_order: Option<DateOrder>) -> Option<Self> {
         let has = |names: &str| sample.named(names).next().is_some();
-        let has_sides = has(names::DUEL[0].0) || has("score result mark rank place") || !sample.lists.is_empty();
+        let has_sides =
+            has(names::HEAD_TO_HEAD[0].0) || has("score result mark rank place") || !sample.lists.is_empty();
         let kind = if names::COUNTS.iter().all(|(_, names)| has(names)) {
             Kind::Org
         } else if !has_sides && has("born birthdate dateofbirth dob") {
@@ -90,7 +91,7 @@ impl<'a> Guess<'a> {
             first_rows: Vec::new(),
             parser,
         };
-        let is_by_competitor = kind == Kind::Fixture && !has(names::DUEL[0].0);
+        let is_by_competitor = kind == Kind::Fixture && !has(names::HEAD_TO_HEAD[0].0);
         let competitor = if is_by_competitor { sample.named(names::COMPETITOR).find(is_always_a_key) } else { None };
         guess.key(competitor)?;
         for (field, names) in names::fields(kind) {
@@ -99,7 +100,7 @@ impl<'a> Guess<'a> {
         match kind {
             Kind::Fixture => {
                 guess.status();
-                guess.duel().or_else(|| guess.by_line(competitor?)).or_else(|| guess.by_list());
+                guess.head_to_head().or_else(|| guess.by_line(competitor?)).or_else(|| guess.by_list());
             }
             Kind::Org => {
                 guess.tally();
@@ -135,7 +136,7 @@ impl<'a> Guess<'a> {
         let id = ids().find(|id| count(&[id]) == rows);
         let mut key: Vec<&Column> = id.into_iter().collect();
         if id.is_none() {
-            let sides = names::DUEL.iter().filter_map(|(side, _)| sample.named(side).next());
+            let sides = names::HEAD_TO_HEAD.iter().filter_map(|(side, _)| sample.named(side).next());
             let fields = names::fields(self.kind).iter().flat_map(|(_, names)| sample.named(names));
             // The day and the sides belong in the key even if the sample could do without them.
             key = sample.named(names::DAY).take(1).chain(sides).filter(is_always_a_key).collect();

@@ -138,7 +138,7 @@ pub(super) fn add_to_command(command: &mut Value, typed: &Fields) -> Result<(), 
     let mut edits = Edits::default();
     for (name, before) in typed.iter().filter_map(|(name, before)| Some((name.strip_prefix("was:")?, before))) {
         match Field::parse_of(kind, name)? {
-            Field::Known(list) if !columns(list).is_empty() => {
+            Field::Builtin(list) if !columns(list).is_empty() => {
                 edits.list(list, items(&serde_json::from_str(before).unwrap_or_default()), typed)
             }
             field if typed.text(name) != trim(before) => {

@@ -14,9 +14,9 @@ pub(in crate::http::console) fn page(context: &PageContext<'_>, _: &mut ReadTxn<
         ),
         ("public", settings.public, Role::Admin, "Anyone may read the results and the feeds"),
     ];
-    let rows = html! { @for (key, is_on, least_role, meaning) in switches { li data-key=(key) { div.line {
+    let rows = html! { @for (key, is_on, min_role, meaning) in switches { li data-key=(key) { div.line {
         span { (if is_on { state("on") } else { badge("calm", "Off") }) " " (meaning) " " code { (key) } }
-        @if context.request.can(least_role) {
+        @if context.request.can(min_role) {
             (context.button("", if is_on { "Turn off" } else { "Turn on" }, &json!({"type": "set_setting", "key": format!("competition.{key}"), "value": !is_on})))
         }
     } } } };

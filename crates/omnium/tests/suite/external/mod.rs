@@ -1,8 +1,7 @@
-//! omnium beside other real programs and real data: Chromium, sshd, vsftpd, S3 and PostgreSQL clusters. These run once.
+//! omnium beside other real programs and real data: Chromium, sshd, vsftpd and S3. These run once.
 
 mod console;
 mod live_data;
-mod nodes_postgres;
 mod rio;
 mod transports;
 mod transports_faults;

@@ -101,12 +101,15 @@ fn no_module_calls_a_method_that_only_a_later_layer_defines() {
                 *layer = file.layer.min(*layer);
             }
         }
+        // Outside the engine, a `txn` has only methods of another crate.
+        let receivers: &[&str] = if name == "omnium-engine" { &["self.", "txn."] } else { &["self."] };
         for file in &files {
-            for method in ["self.", "txn."].iter().flat_map(|receiver| words_after(&file.code, receiver)) {
-                let is_called =
-                    ["self", "txn"].iter().any(|receiver| file.code.contains(&format!("{receiver}.{method}(")));
-                let is_later = first_layer.get(method).is_some_and(|layer| *layer > file.layer);
-                assert!(!(is_called && is_later), "{} calls {method}, of a later layer", file.path.display());
+            for receiver in receivers {
+                for method in words_after(&file.code, receiver) {
+                    let is_called = file.code.contains(&format!("{receiver}{method}("));
+                    let is_later = first_layer.get(method).is_some_and(|layer| *layer > file.layer);
+                    assert!(!(is_called && is_later), "{} calls {method}, of a later layer", file.path.display());
+                }
             }
         }
     }
